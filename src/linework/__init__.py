@@ -1,0 +1,52 @@
+"""Find the contours a person would draw in a picture, and score contour maps."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from linework.errors import LineworkError
+
+if TYPE_CHECKING:
+    from linework.batch.run import detect_files
+    from linework.contours.ridges import thin
+    from linework.detection.catalogue import detect, load
+    from linework.detection.detector import Detector
+    from linework.scoring.benchmark import score
+    from linework.scoring.curves import Score
+    from linework.scoring.figure import plot
+    from linework.scoring.scorer import Scorer
+
+__all__ = [
+    "Detector",
+    "LineworkError",
+    "Score",
+    "Scorer",
+    "detect",
+    "detect_files",
+    "load",
+    "plot",
+    "score",
+    "thin",
+]
+
+# Each name is imported on first use, so that nobody waits for a library that their job does not need.
+_MODULES = {
+    "Detector": "detection.detector",
+    "Score": "scoring.curves",
+    "Scorer": "scoring.scorer",
+    "detect": "detection.catalogue",
+    "detect_files": "batch.run",
+    "load": "detection.catalogue",
+    "plot": "scoring.figure",
+    "score": "scoring.benchmark",
+    "thin": "contours.ridges",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'linework' has no attribute {name!r}")
+    return getattr(import_module(f"linework.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,89 @@
+"""Which picture becomes which file, settled before any work starts."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from linework.errors import LineworkError, UsageError, some_of
+from linework.files import pictures
+from linework.files.disk import find_files, refuse_to_replace
+
+SUFFIX = ".png"
+
+
+class Job(NamedTuple):
+    picture: Path
+    output: Path
+
+
+def plan(inputs: Sequence[Path], out: Path, *, overwrite: bool) -> tuple[list[Job], list[str]]:
+    """The jobs, and a line for each input that gives none."""
+    names_a_file = out.suffix.lower() in pictures.SUFFIXES and not out.is_dir()
+    if names_a_file and (len(inputs) > 1 or inputs[0].is_dir()):
+        raise UsageError(f"{out} names one file, but several pictures need a folder")
+    if names_a_file and out.suffix.lower() != SUFFIX:
+        raise UsageError(f"{out}: maps are written as {SUFFIX}")
+    if not names_a_file and out.is_file():
+        raise UsageError(f"{out} is a file: give a folder, or a name that ends in {SUFFIX}")
+
+    jobs, failures = [], []
+    for source in dict.fromkeys(inputs):
+        try:
+            found = _pictures_in(source, out)
+        except LineworkError as error:
+            failures.append(str(error))
+        else:
+            jobs += [
+                Job(file, out if names_a_file else out / name.with_suffix(SUFFIX)) for file, name in found
+            ]
+    jobs = _told_apart(list(dict.fromkeys(jobs)))
+    taken = [job.output for job in jobs if job.output.exists()]
+    _protect_inputs(jobs, taken)
+    if not (overwrite or names_a_file):
+        refuse_to_replace(taken)
+    return jobs, failures
+
+
+def _pictures_in(source: Path, out: Path) -> list[tuple[Path, Path]]:
+    """Each picture, with its place in the output folder."""
+    if not os.path.exists(source):  # noqa: PTH110 - Path.exists raises on a name that is too long.
+        raise LineworkError(f"{source}: no such file or folder")
+    if not source.is_dir():
+        return [(source, Path(source.name))]
+    if not (files := find_files(source, pictures.SUFFIXES, skip=out)):
+        raise LineworkError(f"{source} holds no pictures")
+    return [(file, file.relative_to(source)) for file in files]
+
+
+def _told_apart(jobs: list[Job]) -> list[Job]:
+    """a.jpg beside a.png give a.jpg.png and a.png.png. Case is ignored, as many disks ignore it."""
+    clashing = {job for group in _clashes(jobs) for job in group}
+    jobs = [
+        Job(job.picture, job.output.with_name(job.picture.name + SUFFIX)) if job in clashing else job
+        for job in jobs
+    ]
+    for group in _clashes(jobs):
+        names = some_of([job.picture for job in group])
+        raise UsageError(f"{names} would share the output {group[0].output}: rename one, or run them apart")
+    return jobs
+
+
+def _clashes(jobs: list[Job]) -> list[list[Job]]:
+    groups: dict[str, list[Job]] = {}
+    for job in jobs:
+        groups.setdefault(str(job.output).casefold(), []).append(job)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _protect_inputs(jobs: list[Job], taken: list[Path]) -> None:
+    """Files are compared by identity: links and case give one file many names."""
+
+    def identity(path: Path) -> tuple[int, int]:
+        status = path.stat()
+        return status.st_dev, status.st_ino
+
+    if taken:
+        sources = {identity(job.picture) for job in jobs if job.picture.exists()}
+        if threatened := [output for output in taken if identity(output) in sources]:
+            raise UsageError(f"a map would replace the input {some_of(threatened)}: give -o another place")

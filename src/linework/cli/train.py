@@ -1,0 +1,54 @@
+import math
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from linework.cli.display import Display, say
+from linework.errors import LineworkError, UsageError
+
+_TORCH_EXTRA = ("torch", "torchvision", "timm", "accelerate", "filelock", "onnx", "onnxscript")
+
+
+def train(
+    recipe: Annotated[
+        str, typer.Argument(metavar="RECIPE", help="A built-in recipe, such as fast, or a TOML file.")
+    ],
+    data: Annotated[Path, typer.Option(metavar="DIR", help="The root of a dataset laid out as BSDS500.")],
+    out: Annotated[
+        Path,
+        typer.Option("-o", "--out", metavar="RUN", help="The run's folder. The same command resumes it."),
+    ],
+    start: Annotated[
+        str | None, typer.Option("--from", metavar="M", help="Start from this model's weights.")
+    ] = None,
+    minutes: Annotated[
+        float | None, typer.Option(metavar="N", help="Fit the whole run into about this time.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a value of the recipe.")
+    ] = None,
+) -> None:
+    """Train a model. The finished RUN works as --model."""
+    from linework.training.recipe import read_recipe
+
+    if minutes is not None and not 0 < minutes < math.inf:
+        raise UsageError(f"--minutes must be more than 0, not {minutes:g}")
+    chosen = read_recipe(recipe, settings or [])
+    if not all(map(find_spec, _TORCH_EXTRA)):
+        raise LineworkError(
+            'training needs the torch extra: in the linework checkout, run pip install ".[torch]"'
+        )
+
+    from linework.training import train as training
+
+    try:
+        with Display("Training") as display:
+            card = training.train(chosen, data, out, display, start=start, minutes=minutes)
+    except KeyboardInterrupt:
+        say("Stopped. The same command resumes from the last checkpoint.")
+        raise
+    for dataset, figures in card.scores.items():
+        print(f"{dataset}: {figures}")
+    say(f"Use it with: linework detect PICTURE -o OUT --model {out}")

@@ -1,0 +1,22 @@
+"""Region labels to the thin boundaries between them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linework.contours.skeleton import skeleton
+
+
+def region_boundaries(labels: NDArray[Any], void: int | None = None) -> NDArray[np.bool_]:
+    """As BSDS500 makes them: a pixel whose lower right corner touches another region, then thinned.
+
+    Void pixels go to the nearest region first, or a band between two regions would give two lines.
+    """
+    if void is not None and (unlabelled := labels == void).any():
+        from scipy import ndimage
+
+        nearest = ndimage.distance_transform_edt(unlabelled, return_distances=False, return_indices=True)
+        labels = labels[tuple(nearest)]
+    padded = np.pad(labels, (0, 1), mode="edge")
+    return skeleton((labels != padded[1:, :-1]) | (labels != padded[:-1, 1:]) | (labels != padded[1:, 1:]))

@@ -1,0 +1,34 @@
+"""The errors that a user can cause, each with a message of one line."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+
+class LineworkError(Exception):
+    """Something is wrong with an input, and the message says what."""
+
+
+class UsageError(LineworkError):
+    """The request itself is wrong, whatever the inputs hold."""
+
+
+@contextmanager
+def explained(what: str, *kinds: type[Exception]) -> Iterator[None]:
+    """Turn an OSError, or an error of the other `kinds`, into the one line "`what`: cause"."""
+    try:
+        yield
+    except LineworkError:
+        raise
+    except (OSError, *kinds) as error:
+        cause = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
+        raise LineworkError(f"{what}: {cause.splitlines()[0]}") from error
+
+
+def some_of(things: Sequence[object], most: int = 5, separator: str = ", ") -> str:
+    """The first few of a list that may be too long for a message."""
+    rest = f" and {len(things) - most} more" if len(things) > most else ""
+    return separator.join(map(str, things[:most])) + rest
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,56 @@
+"""Finding files, and writing them whole or not at all."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection
+from pathlib import Path
+
+from linework.errors import LineworkError, UsageError, explained, some_of
+
+
+def find_files(folder: Path, suffixes: Collection[str], *, skip: Path | None = None) -> list[Path]:
+    """The files with those suffixes at any depth, sorted, without hidden ones or the subfolder `skip`."""
+    skipped = skip.resolve() if skip else None
+
+    def search(here: Path, ancestors: frozenset[Path]) -> list[Path]:
+        found = []
+        with explained(str(here)), os.scandir(here) as entries:
+            for entry in sorted(entries, key=lambda entry: entry.name):
+                path = Path(entry.path)
+                if entry.name.startswith("."):
+                    continue
+                if not entry.is_dir():
+                    found += [path] if path.suffix.lower() in suffixes else []
+                elif (real := path.resolve()) != skipped and real not in ancestors:  # Links can loop.
+                    found += search(path, ancestors | {real})
+        return found
+
+    return search(folder, frozenset({folder.resolve()}))
+
+
+def by_stem(files: list[Path]) -> dict[str, Path]:
+    """Each file under its name without the suffix, which no two may share."""
+    groups = defaultdict(list)
+    for file in files:
+        groups[file.stem].append(file)
+    for group in groups.values():
+        if len(group) > 1:
+            raise LineworkError(f"files pair by name, but these have the same one: {some_of(group)}")
+    return {stem: file for stem, (file,) in groups.items()}
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Create or replace `path`. A failure or an interruption leaves it as it was."""
+    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
+    with explained(f"cannot write {path}"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.write_bytes(content)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def refuse_to_replace(paths: list[Path]) -> None:
+    if taken := [path for path in paths if path.exists()]:
+        raise UsageError(f"already there: {some_of(taken, 3)}. Pass --overwrite, or give -o another folder")

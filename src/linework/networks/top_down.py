@@ -1,0 +1,66 @@
+"""TD-CEDN's top-down refinement (Liu et al., 2017), made light, on any timm encoder."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import timm
+from torch import Tensor, nn
+from torch.nn import functional
+
+# Contours are rare: starting there spares the first steps from learning it.
+_INITIAL_LOGIT = -3.0
+
+
+def _convolution(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False), nn.BatchNorm2d(outputs)
+    )
+
+
+class Refinement(nn.Module):
+    """Doubles the resolution of coarse features and sharpens them with the encoder's finer ones.
+
+    The paper upsamples, concatenates and convolves. Two 1x1 convolutions and a sum are the same
+    function, and let the coarse one run on a quarter of the pixels.
+    """
+
+    def __init__(self, coarse: int, fine: int, width: int) -> None:
+        super().__init__()
+        self.coarse = _convolution(coarse, width, 1)
+        self.fine = _convolution(fine, width, 1)
+        self.blend = _convolution(width, width, 3)
+
+    def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
+        """(N, coarse, H, W) and (N, fine, 2H, 2W) to (N, width, 2H, 2W)."""
+        enlarged = functional.interpolate(self.coarse(coarse), scale_factor=2, mode="bilinear")
+        return functional.relu(self.blend(functional.relu(self.fine(fine) + enlarged)))
+
+
+class TopDown(nn.Module):
+    """`widths` has one entry for each of the encoder's stages but the last, from fine to coarse."""
+
+    def __init__(
+        self, encoder: str, widths: Sequence[int], drop_path: float = 0, *, pretrained: bool
+    ) -> None:
+        super().__init__()
+        self.encoder: Any = timm.create_model(
+            encoder,
+            pretrained=pretrained,
+            features_only=True,
+            out_indices=range(len(widths) + 1),
+            drop_path_rate=drop_path,
+        )
+        *finer, deepest = self.encoder.feature_info.channels()
+        stages = zip([*widths[1:], deepest], finer, widths, strict=True)
+        self.refinements = nn.ModuleList(Refinement(*channels) for channels in stages)
+        self.stride = self.encoder.feature_info.reduction()[0]
+        self.head = nn.Conv2d(widths[0], self.stride**2, 3, padding=1)
+        assert self.head.bias is not None
+        nn.init.constant_(self.head.bias, _INITIAL_LOGIT)
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        """(N, 3, H, W) to logits (N, 1, H, W). H and W are multiples of the encoder's last stride."""
+        *finer, features = self.encoder(pictures)
+        for refine, fine in zip(reversed(self.refinements), reversed(finer), strict=True):
+            features = refine(features, fine)
+        return functional.pixel_shuffle(self.head(features), self.stride)

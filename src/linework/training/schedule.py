@@ -1,0 +1,37 @@
+"""How far a run has come, in steps or in time, and the learning rate there."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass
+class Schedule:
+    """A run ends after `steps` or `seconds`, whichever comes first. Time spent stopped does not count."""
+
+    steps: int
+    seconds: float
+    step: int = 0
+    log: list[dict[str, float]] = field(default_factory=list)
+    _began: float = field(default_factory=time.monotonic)
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._began
+
+    def done(self, steps_ahead: float = 0) -> float:
+        """From 0 to 1. However little time there is, it is enough for one step."""
+        by_time = self.elapsed / self.seconds if self.step else 0
+        return min(1, max((self.step + steps_ahead) / self.steps, by_time))
+
+    def rate(self, warmup: float) -> float:
+        """The share of the full rate for the next step: up during `warmup`, then down to zero."""
+        done = self.done(steps_ahead=0.5)
+        return min(done / warmup, (1 - done) / (1 - warmup))
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"step": self.step, "elapsed": self.elapsed, "log": self.log}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.step, self.log = state["step"], state["log"]
+        self._began = time.monotonic() - state["elapsed"]

@@ -1,0 +1,45 @@
+"""The stream of training examples."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from linework.datasets.sample import Sample
+from linework.detection.prepare import normalised
+from linework.training.augment import random_view
+from linework.training.loss import soft_target
+from linework.training.recipe import Recipe
+
+_CACHED_SAMPLES = 320
+
+
+class Views(Dataset[tuple[Tensor, Tensor, Tensor]]):
+    """View number n depends on the seed and n alone, so a resumed run sees what an unbroken one would."""
+
+    def __init__(self, samples: Sequence[Sample], recipe: Recipe) -> None:
+        self._samples, self._recipe = samples, recipe
+        self._example = lru_cache(_CACHED_SAMPLES)(self._read)
+        self._order = lru_cache(1)(self._shuffle)
+
+    def __getitem__(self, index: int) -> tuple[Tensor, Tensor, Tensor]:
+        """A normalised crop, its target, and the mask of its labelled pixels."""
+        epoch, place = divmod(index, len(self._samples))
+        random = np.random.default_rng([self._recipe.seed, epoch, place + 1])
+        example = self._example(self._order(epoch)[place])
+        picture, target, labelled = random_view(*example, self._recipe.augmentation, random)
+        planes = normalised(picture.permute(1, 2, 0).numpy(), self._recipe.preprocessing)
+        return torch.from_numpy(planes), target, labelled
+
+    def _shuffle(self, epoch: int) -> list[Sample]:
+        order = np.random.default_rng([self._recipe.seed, epoch]).permutation(len(self._samples))
+        return [self._samples[index] for index in order]
+
+    def _read(self, sample: Sample) -> tuple[Tensor, Tensor]:
+        picture, truth = sample.read()
+        return torch.tensor(picture).permute(2, 0, 1), torch.tensor(soft_target(truth, self._recipe.loss))[
+            None
+        ]
