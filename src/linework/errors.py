@@ -15,11 +15,12 @@ class UsageError(LineworkError):
 @contextmanager
 def explained(what: str, *kinds: type[Exception]) -> Iterator[None]:
     """Turn an OSError, or an error of the other `kinds`, into the one line "`what`: cause"."""
+    expected: tuple[type[Exception], ...] = (OSError, *kinds)
     try:
         yield
     except LineworkError:
         raise
-    except (OSError, *kinds) as error:
+    except expected as error:
         cause = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
         raise LineworkError(f"{what}: {cause.splitlines()[0]}") from error
 

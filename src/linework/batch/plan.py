@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from linework.errors import LineworkError, UsageError, some_of
-from linework.files import pictures
+from linework.files import maps, pictures
 from linework.files.disk import find_files, refuse_to_replace
 
 SUFFIX = ".png"
+# An OUT with one of these suffixes is surely meant as a file.
+_FILE_SUFFIXES = maps.SUFFIXES | {".svg", ".pdf"}
 
 
 class Job(NamedTuple):
@@ -19,7 +21,7 @@ class Job(NamedTuple):
 
 def plan(inputs: Sequence[Path], out: Path, *, overwrite: bool) -> tuple[list[Job], list[str]]:
     """The jobs, and a line for each input that gives none."""
-    names_a_file = out.suffix.lower() in pictures.SUFFIXES and not out.is_dir()
+    names_a_file = out.suffix.lower() in _FILE_SUFFIXES and not out.is_dir()
     if names_a_file and (len(inputs) > 1 or inputs[0].is_dir()):
         raise UsageError(f"{out} names one file, but several pictures need a folder")
     if names_a_file and out.suffix.lower() != SUFFIX:

@@ -12,7 +12,7 @@ from linework.files.disk import write_whole
 FORMAT = 1
 CARD_FILE = "card.json"
 WEIGHTS_FILE = "weights.onnx"
-MAX_SIZE = 4096
+MAX_SIZE = 3000
 
 Positive = Annotated[float, Meta(gt=0)]
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from linework.errors import LineworkError, explained
 
@@ -29,7 +29,7 @@ def open_image(path: Path) -> Image.Image:
     with explained(str(path), Exception), path.open("rb") as file:
         try:
             image = Image.open(file, formats=FORMATS)
-        except Image.UnidentifiedImageError:
+        except UnidentifiedImageError:
             raise LineworkError(f"{path}: not a picture in a known format ({', '.join(FORMATS)})") from None
         except Image.DecompressionBombError:
             limit = 2 * (Image.MAX_IMAGE_PIXELS or 0) // 10**6

@@ -43,17 +43,18 @@ class TopDown(nn.Module):
         self, encoder: str, widths: Sequence[int], drop_path: float = 0, *, pretrained: bool
     ) -> None:
         super().__init__()
-        self.encoder: Any = timm.create_model(
+        self.encoder = timm.create_model(
             encoder,
             pretrained=pretrained,
             features_only=True,
             out_indices=range(len(widths) + 1),
             drop_path_rate=drop_path,
         )
-        *finer, deepest = self.encoder.feature_info.channels()
+        features: Any = self.encoder.feature_info
+        *finer, deepest = features.channels()
         stages = zip([*widths[1:], deepest], finer, widths, strict=True)
         self.refinements = nn.ModuleList(Refinement(*channels) for channels in stages)
-        self.stride = self.encoder.feature_info.reduction()[0]
+        self.stride = features.reduction()[0]
         self.head = nn.Conv2d(widths[0], self.stride**2, 3, padding=1)
         assert self.head.bias is not None
         nn.init.constant_(self.head.bias, _INITIAL_LOGIT)

@@ -111,7 +111,7 @@ def f_measure(recall: NDArray[np.float64], precision: NDArray[np.float64]) -> ND
 
 
 def _ratio(part: NDArray[Any], whole: NDArray[Any]) -> NDArray[np.float64]:
-    return part / np.where(whole == 0, 1, whole)
+    return np.asarray(part / np.where(whole == 0, 1, whole))
 
 
 def _rates(counts: NDArray[np.int64]) -> tuple[NDArray[np.float64], ...]:

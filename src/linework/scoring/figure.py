@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -19,7 +20,7 @@ from linework.scoring.results import CURVE_FILE, read_curve
 
 FORMATS = ("png", "pdf", "svg")
 
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A "$" in a name is a dollar sign.
     "svg.fonttype": "none",
     "svg.hashsalt": "linework",

@@ -13,7 +13,7 @@ solving each from nothing. All sums are whole numbers: the result is the same on
 
 import heapq
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -114,7 +114,7 @@ def _settle(
     costs: NDArray[np.int64],
     parents: NDArray[np.int32],
     reached: NDArray[np.int32],
-    heap: list[tuple[int, int]],
+    heap: list[tuple[Any, Any]],
 ) -> None:
     """Dijkstra's search along alternating paths for the cheapest way to mend `root`.
 

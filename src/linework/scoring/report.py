@@ -42,7 +42,9 @@ def report(
         _, edges, truth = reading.prepare(pair)
         picture = _painted(verdicts(edges, truth, threshold, protocol))
         worst.append((pair.name, point, base64.b64encode(encode_png(picture)).decode()))
-    template = jinja2.Template(Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True)
+    template: jinja2.Template = jinja2.Template(
+        Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True
+    )
     curve = base64.b64encode(draw({"these maps": curve_of(score)}, "svg")).decode()
     return template.render(score=score, threshold=threshold, curve=curve, worst=worst, colours=COLOURS)
 

@@ -1,10 +1,12 @@
 """Random views of a picture and its target."""
 
+import io
 import math
 
 import numpy as np
 import torch
 from numpy.random import Generator
+from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 from torchvision.transforms.v2 import functional as transforms
@@ -70,13 +72,14 @@ def _degraded(picture: Tensor, random: Generator) -> Tensor:
             noise = random.standard_normal(tuple(picture.shape), np.float32) * random.uniform(2, 12)
             return _bytes(picture + torch.from_numpy(noise))
         case _:
-            compressed: Tensor = transforms.jpeg(picture.contiguous(), int(random.integers(20, 70)))
+            file = io.BytesIO()
+            transforms.to_pil_image(picture).save(file, "JPEG", quality=int(random.integers(20, 70)))
+            compressed: Tensor = transforms.pil_to_tensor(Image.open(file))
             return compressed
 
 
 def _blank(side: int, random: Generator) -> Tensor:
     """A flat colour or a smooth ramp. Photos hold too few to teach that they have no contours."""
     corners = random.choice([1, 2])
-    colours = random.uniform(-0.2, 1.2, (1, 3, corners, corners)).clip(0, 1)
-    colours = torch.tensor(colours, dtype=torch.float32)
+    colours = torch.from_numpy(random.uniform(-0.2, 1.2, (1, 3, corners, corners))).clamp(0, 1).float()
     return functional.interpolate(colours, (side, side), mode="bilinear", align_corners=True)[0]

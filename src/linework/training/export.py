@@ -31,7 +31,7 @@ def to_onnx(network: nn.Module, card: Card) -> bytes:
     _tidy(model)
     _store_kernels_as_halves(model.graph)
     ClearMetadataAndDocStringPass()(model)  # It holds stack traces, with the trainer's own paths.
-    return onnx_ir.to_proto(model).SerializeToString()
+    return bytes(onnx_ir.to_proto(model).SerializeToString())
 
 
 def load_network(model: Path) -> nn.Module:

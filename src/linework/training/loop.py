@@ -47,7 +47,7 @@ def fit(
     accelerator = Accelerator(mixed_precision=mixed_precision())
     if accelerator.device.type == "cpu":
         exempt_slow_convolutions(network)
-    network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last).train()
     network, optimiser = accelerator.prepare(network, _optimiser(network, recipe.optimiser))
     accelerator.register_for_checkpointing(schedule)
     if checkpoint := run.checkpoint():
@@ -57,12 +57,12 @@ def fit(
 
     views = range(schedule.step * recipe.batch, recipe.steps * recipe.batch)
     # With a generator of its own, starting the loader leaves the restored random state alone.
-    batches = DataLoader(Views(samples, recipe), recipe.batch, sampler=views, generator=torch.Generator())
+    loader = DataLoader(Views(samples, recipe), recipe.batch, sampler=views, generator=torch.Generator())
+    batches = iter(accelerator.prepare(loader))
     losses: deque[float] = deque(maxlen=100)
     saved = -math.inf
-    for pictures, targets, labelled in accelerator.prepare(batches):
-        if schedule.done() == 1:
-            break
+    while schedule.done() < 1:
+        pictures, targets, labelled = next(batches)
         for group in optimiser.param_groups:
             group["lr"] = group["full_rate"] * schedule.rate(recipe.optimiser.warmup)
         logits = network(pictures.contiguous(memory_format=torch.channels_last))

@@ -20,7 +20,8 @@ def soft_target(truth: Truth, settings: Loss) -> Map:
     for lines in truth:
         if lines.any():
             target += np.exp(-0.5 * (ndimage.distance_transform_edt(~lines) / settings.line_width) ** 2)
-    return target / len(truth)
+    target /= len(truth)
+    return target
 
 
 def contour_loss(logits: Tensor, target: Tensor, labelled: Tensor, settings: Loss) -> Tensor:

@@ -19,7 +19,11 @@ def exempt_slow_convolutions(network: nn.Module) -> None:
     The others take 3 to 20 times as long as in float32, which is most of a light network's step.
     """
     for layer in network.modules():
-        if isinstance(layer, nn.Conv2d) and layer.groups > 1 and (layer.kernel_size, layer.stride) != ((3, 3), (1, 1)):
+        if (
+            isinstance(layer, nn.Conv2d)
+            and layer.groups > 1
+            and (layer.kernel_size, layer.stride) != ((3, 3), (1, 1))
+        ):
             layer.forward = partial(_in_float32, layer)  # type: ignore[method-assign]
 
 

@@ -52,7 +52,7 @@ class Recipe(Table, frozen=True):
     terms: str
     pretrained: bool
     seed: Annotated[int, Meta(ge=0, lt=2**32)]
-    steps: Count
+    steps: Annotated[int, Meta(ge=0)]
     batch: Count
     validate_every: Count
     architecture: dict[str, Any]

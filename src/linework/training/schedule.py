@@ -21,6 +21,8 @@ class Schedule:
 
     def done(self, steps_ahead: float = 0) -> float:
         """From 0 to 1. However little time there is, it is enough for one step."""
+        if self.step >= self.steps:
+            return 1
         by_time = self.elapsed / self.seconds if self.step else 0
         return min(1, max((self.step + steps_ahead) / self.steps, by_time))
 

@@ -1,0 +1,141 @@
+"""What every bundled model promises."""
+
+import itertools
+import json
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+from PIL import Image
+from scenes import photo, save
+
+import linework
+from linework.datasets.bsds import read_split
+from linework.detection.catalogue import bundled_models, find_model
+
+
+@pytest.fixture(scope="module", params=bundled_models())
+def detector(request):
+    return linework.load(request.param)
+
+
+@given(st.integers(1, 90), st.integers(1, 90))
+@example(1, 1)
+@example(1, 20_000)
+@example(701, 933)
+def test_a_map_has_its_pictures_size(detector, height, width):
+    edges = detector(np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8))
+    assert (edges.shape, edges.dtype) == ((height, width), np.float32)
+    assert 0 <= edges.min() <= edges.max() <= 1
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (33, 47), (321, 481)])
+def test_a_flat_picture_gives_a_blank_map(detector, shape):
+    for colour in itertools.product((0, 128, 255), repeat=3):
+        assert detector(np.full((*shape, 3), colour, np.uint8)).max() < 0.1
+
+
+@pytest.mark.parametrize("shape", [(97, 131), (321, 481), (900, 1200)])
+@pytest.mark.parametrize(("paper", "ink"), [(0, 255), (255, 0), ((40, 90, 200), (220, 160, 60))])
+def test_a_rectangles_sides_are_found_within_a_pixel(detector, shape, paper, ink):
+    (top, bottom), (left, right) = ((side // 4, side * 3 // 4) for side in shape)
+    picture = np.full((*shape, 3), paper, np.uint8)
+    picture[top:bottom, left:right] = ink
+    edges = detector(picture)
+    rows, columns = edges[top + 12 : bottom - 12], edges[:, left + 12 : right - 12].T
+    for across, first, second in ((rows, left, right), (columns, top, bottom)):
+        middle = (first + second) // 2
+        # A side lies between two pixels, half a pixel before its index.
+        assert np.abs(across[:, :middle].argmax(axis=1) - (first - 0.5)).max() <= 1
+        assert np.abs(across[:, middle:].argmax(axis=1) + middle - (second - 0.5)).max() <= 1
+        assert across.max(axis=1).min() > 0.5
+        assert across[:, [0, middle, -1]].max() < 0.1
+
+
+def test_the_same_picture_gives_the_same_map(detector, tmp_path):
+    path = save(tmp_path / "a.png", photo(0))
+    with Image.open(path) as image, ThreadPoolExecutor(4) as pool:
+        maps = list(pool.map(detector, [path, str(path), image, photo(0)] + [photo(0)] * 8))
+    assert all(np.array_equal(edges, maps[0]) for edges in maps)
+
+
+def test_a_large_picture_gives_the_contours_of_the_small_one(detector):
+    small = photo(0, (150, 150))
+    large = np.asarray(Image.fromarray(small).resize((900, 900), Image.Resampling.BICUBIC))
+    reduced = detector(large, size=150).reshape(150, 6, 150, 6).mean(axis=(1, 3))
+    assert np.abs(reduced - detector(small)).mean() < 0.01
+
+
+def test_detect_is_the_default_model_thinned_on_request():
+    edges = linework.load()(photo(0))
+    assert np.array_equal(linework.detect(photo(0)), edges)
+    assert np.array_equal(linework.detect(photo(0), thin=True), linework.thin(edges))
+
+
+def test_the_cards_test_scores_are_the_models(detector, real_data):
+    samples = read_split(real_data / "BSDS500", "test")
+    result = linework.score([detector(one.picture) for one in samples], [one.truth for one in samples])
+    stated = detector.card.scores["BSDS500 test"]
+    assert (result.ods, result.ois, result.ap) == pytest.approx(
+        (stated.ods, stated.ois, stated.ap), abs=0.001
+    )
+    assert result.ods >= 0.8
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"format": 2, "members": []}, "format 2"),
+        ({"colour": 1}, "unknown field `colour`"),
+        ({}, "cannot load"),
+    ],
+)
+def test_a_model_that_cannot_be_read(tmp_path, change, cause):
+    card = json.loads((find_model("fast") / "card.json").read_bytes())
+    (tmp_path / "card.json").write_text(json.dumps(card | change))
+    (tmp_path / "weights.onnx").write_text("hello")
+    with pytest.raises(linework.LineworkError, match=cause):
+        linework.load(tmp_path)
+
+
+def test_a_cards_scales_are_averaged(tmp_path):
+    folder = shutil.copytree(find_model("fast"), tmp_path / "model")
+    card = json.loads((folder / "card.json").read_bytes())
+    maps = []
+    for scales in ([1], [2], [1, 2]):
+        card["preprocessing"]["scales"] = scales
+        (folder / "card.json").write_text(json.dumps(card))
+        maps.append(linework.load(folder)(photo(0)))
+    assert np.abs(maps[0] - maps[1]).max() > 0.1
+    assert maps[2] == pytest.approx((maps[0] + maps[1]) / 2, abs=0.05)
+
+
+def test_models_lists_each_with_its_score_and_terms(command):
+    listed = command("models").out
+    assert all(name in listed for name in bundled_models())
+    assert "BSDS500 test: ODS" in listed
+    assert "research" in listed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unneeded"),
+    [
+        (["--help"], {"numpy", "PIL", "onnxruntime", "torch"}),
+        (["detect", "a.png", "-o", "b.png"], {"torch", "numba", "scipy", "matplotlib"}),
+        (["score", "a.png", "a.png", "--labels", "regions"], {"torch", "onnxruntime", "matplotlib"}),
+    ],
+)
+def test_a_command_imports_only_what_it_needs(tmp_path, arguments, unneeded):
+    save(tmp_path / "a.png", photo(0)[..., 0])
+    python = [sys.executable, "-X", "importtime", "-m", "linework"]
+    trace = subprocess.run(
+        python + arguments, cwd=tmp_path, capture_output=True, text=True, check=True
+    ).stderr
+    imported = {line.rpartition("|")[2].strip() for line in trace.splitlines()}
+    assert "typer" in imported
+    assert not imported & unneeded

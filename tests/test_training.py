@@ -1,0 +1,208 @@
+import json
+import math
+import shutil
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from scenes import bsds_folder, files_in, photo
+
+import linework
+from linework.datasets.bsds import read_split
+from linework.detection.card import read_card
+from linework.detection.catalogue import find_model
+from linework.training import loop, schedule
+from linework.training.export import load_network, to_onnx
+from linework.training.loss import contour_loss, soft_target
+from linework.training.recipe import BUILT_IN, Loss, read_recipe
+from linework.training.train import train
+from linework.training.validation import live_detector
+from linework.training.views import Views
+
+TINY = [
+    "pretrained=false",
+    "architecture.encoder=test_resnet",
+    "architecture.widths=[8, 8]",
+    "architecture.drop_path=0.1",
+    "augmentation.crop=64",
+    'data.train=["train"]',
+    "optimiser.rate=0.02",
+    "steps=120",
+    "batch=4",
+    "validate_every=40",
+]
+
+
+class Quiet:
+    def __init__(self, stop_at=None):
+        self.said, self.stop_at = [], stop_at
+
+    def say(self, message):
+        self.said.append(message)
+
+    def advance(self, done, status):
+        if self.stop_at and done > self.stop_at:
+            raise KeyboardInterrupt
+
+
+def flags(*settings):
+    return [part for setting in (*TINY, *settings) for part in ("--set", setting)]
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return bsds_folder(tmp_path_factory.mktemp("shapes"))
+
+
+@pytest.fixture(scope="module")
+def run(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    train(read_recipe("fast", TINY), data, folder, Quiet(), start=None, minutes=None)
+    return folder
+
+
+def test_a_run_learns_and_becomes_a_model(run, data):
+    log = [json.loads(line) for line in (run / "log.jsonl").read_text().splitlines()]
+    assert [entry["step"] for entry in log] == [40, 80, 120]
+    assert log[1]["loss"] < log[0]["loss"]
+    samples, detector = read_split(data, "val"), linework.load(run)
+    result = linework.score(
+        [detector(one.picture) for one in samples], [one.truth for one in samples], nms="on"
+    )
+    assert result.ods > 0.8
+    assert detector.card.scores[f"{data.name} val"].ods == pytest.approx(result.ods, abs=1e-4)
+    assert not (run / "checkpoints").exists()
+
+
+def test_a_stopped_run_resumes_to_the_same_weights(run, data, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    recipe, watcher = read_recipe("fast", TINY), Quiet()
+    with pytest.raises(KeyboardInterrupt):
+        train(recipe, data, tmp_path, Quiet(stop_at=0.5), start=None, minutes=None)
+    with pytest.raises(linework.LineworkError, match="not finished"):
+        linework.load(tmp_path)
+    monkeypatch.undo()
+    train(recipe, data, tmp_path, watcher, start=None, minutes=None)
+    assert any("at step 60" in message for message in watcher.said)
+    assert np.array_equal(linework.detect(photo(9), model=tmp_path), linework.detect(photo(9), model=run))
+
+
+def test_from_and_export_again_give_the_same_maps(command, run, data, tmp_path):
+    settings = flags("steps=0", "architecture.widths=[4]")
+    result = command("train", "fast", "--data", data, "-o", tmp_path, "--from", run, *settings)
+    assert (result.status, "val: ODS" in result.out, "not the recipe's" in result.err) == (0, True, True)
+    assert read_card(tmp_path).trained_on == read_card(run).trained_on * 2
+    assert np.array_equal(linework.detect(photo(9), model=tmp_path), linework.detect(photo(9), model=run))
+
+
+def test_the_export_agrees_with_pytorch_at_full_precision(run):
+    card = read_card(run)
+    network = load_network(run).eval()
+    torch.manual_seed(0)
+    for weights in network.parameters():  # So that they no longer fit in half precision.
+        weights.data *= 1 + 0.01 * torch.randn_like(weights)
+    expected = live_detector(network, card)(photo(9))
+    folder = shutil.copytree(run, run.with_name("nudged"))
+    (folder / "weights.onnx").write_bytes(to_onnx(network, card))
+    assert linework.detect(photo(9), model=folder) == pytest.approx(expected, abs=0.005)
+
+
+def test_fast_reads_back_whole_and_agrees_with_pytorch():
+    folder = find_model("fast")
+    network, graph = load_network(folder).eval(), onnx.load(folder / "weights.onnx").graph
+    needed = {name for name in network.state_dict() if not name.endswith("num_batches_tracked")}
+    assert needed <= {tensor.name for tensor in graph.initializer}
+    assert not {"GlobalAveragePool", "ReduceMean"} & {node.op_type for node in graph.node}
+    assert not any(node.metadata_props or node.doc_string for node in graph.node)
+    picture = photo(9, (75, 133))
+    assert live_detector(network, read_card(folder))(picture) == pytest.approx(
+        linework.detect(picture), abs=1e-4
+    )
+
+
+def test_fast_is_what_its_recipe_describes():
+    card, recipe = read_card(find_model("fast")), read_recipe("fast")
+    assert (card.architecture, card.preprocessing) == (recipe.architecture, recipe.preprocessing)
+    assert "test" not in (*recipe.data.train, recipe.data.validate)
+
+
+def test_a_finished_run_is_left_alone(command, run, data):
+    before = (run / "weights.onnx").stat().st_mtime_ns
+    assert "finished already" in command("train", "fast", "--data", data, "-o", run, *flags()).err
+    changed = command("train", "fast", "--data", data, "-o", run, *flags("loss.line_width=3"))
+    assert (changed.status, "loss.line_width" in changed.err) == (1, True)
+    assert (run / "weights.onnx").stat().st_mtime_ns == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--set", "stepz=3"], "unknown field `stepz`"),
+        (["--set", "steps=many"], "$.steps"),
+        (["--set", "steps"], "KEY=VALUE"),
+        (["--set", "augmentation.crop=100"], "multiple of 32"),
+        (["--set", "architecture.encoder=nonesuch"], "nonesuch"),
+        (["--set", "data.validate=holiday"], "holiday"),
+        (["--data", "nowhere"], "nowhere"),
+        (["--from", "nonesuch"], "no model named"),
+        (["--minutes", "0"], "--minutes"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_no_run(command, data, tmp_path, arguments, cause):
+    result = command("train", "fast", "--data", data, "-o", tmp_path / "run", *flags(), *arguments)
+    (line,) = result.err.splitlines()
+    assert (result.status > 0, cause in line) == (True, True)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_folder_of_other_files_is_not_a_run(command, data, tmp_path):
+    (tmp_path / "card.json").write_text("mine")
+    assert "no run" in command("train", "fast", "--data", data, "-o", tmp_path, *flags()).err
+    assert files_in(tmp_path) == ["card.json"]
+
+
+def test_a_loss_that_is_not_finite_stops_the_run(command, data, tmp_path):
+    result = command("train", "fast", "--data", data, "-o", tmp_path, *flags("optimiser.rate=1e30"))
+    assert (result.status, "not finite" in result.err) == (1, True)
+    assert not (tmp_path / "card.json").exists()
+
+
+def test_a_recipe_saved_by_notepad(tmp_path):
+    (tmp_path / "mine.toml").write_text(
+        (BUILT_IN / "fast.toml").read_text("utf-8"), "utf-8-sig", newline="\r\n"
+    )
+    assert read_recipe(str(tmp_path / "mine.toml")) == read_recipe("fast")
+
+
+def test_minutes_fit_the_whole_schedule_in(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(schedule.time, "monotonic", lambda: now[0])
+    plan, rates = schedule.Schedule(steps=10**6, seconds=100, _began=0), []
+    while plan.done() < 1:
+        rates.append(plan.rate(warmup=0.1))
+        plan.step, now[0] = plan.step + 1, now[0] + 1
+        if plan.step == 50:  # An hour's stop costs nothing.
+            state, now[0] = plan.state_dict(), now[0] + 3600
+            plan.load_state_dict(state)
+    assert rates == pytest.approx(np.interp(range(100), [0, 10, 100], [0, 1, 0]), abs=1e-4)
+
+
+def test_the_target_and_the_loss_on_paper():
+    settings = Loss(line_width=1, positive_weight=3)
+    truth = np.array([[[0, 1, 0]], [[0, 0, 0]]], bool)
+    assert soft_target(truth, settings)[0] == pytest.approx(np.exp([-0.5, 0, -0.5]) / 2)
+    target, labelled = torch.tensor([[1.0, 0, 1], [1, 1, 0]])
+    assert contour_loss(torch.zeros(3), target, labelled, settings).item() == pytest.approx(
+        4 * math.log(2) / 3
+    )
+
+
+def test_augmented_targets_stay_on_their_contours(data):
+    recipe = read_recipe("fast", ["augmentation.crop=96", "augmentation.degraded=0", "augmentation.blank=0"])
+    views = Views(read_split(data, "train"), recipe)
+    for index in range(20):
+        picture, target, labelled = views[index]
+        slope = torch.hypot(*torch.gradient(picture, dim=(1, 2))).sum(0) * labelled[0]
+        assert target[0][slope > 0.6 * slope.max()].mean() > 0.6
+        assert torch.equal(views[index][0], picture)
