@@ -13,13 +13,18 @@ solving each from nothing. All sums are whole numbers: the result is the same on
 
 import heapq
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from linework.contours.compiled import compiled
+from linework.errors import LineworkError
 from linework.scoring.lines import Lines
+
+# For one annotator of one picture. They bound the time to find the pairs, and their memory to 1.6 GB.
+MAX_RADIUS, MAX_PLACES, MAX_PAIRS = 1000, 4 * 10**9, 10**8
 
 UNITS_PER_PIXEL = 2**16
 PAIR = 2**56  # More than any sum of distances, so one more pair always wins.
@@ -37,39 +42,55 @@ class _Graph(NamedTuple):
 
 def match(lines: Lines, truth: NDArray[np.bool_], radius: float) -> NDArray[np.int32]:
     """(steps, truth pixels in reading order): the index in `lines.pixels` of each one's partner, or -1."""
-    nodes = np.full(truth.shape, _NOBODY, np.int32)
-    nodes[tuple(lines.pixels.T)] = np.arange(len(lines.pixels))
-    graph = _candidates(nodes, len(lines.pixels), np.argwhere(truth), radius)
+    graph = _candidates(lines.pixels, truth, radius)
     return _follow(graph, len(lines.pixels), lines.toggled, lines.ends)
 
 
+def _candidates(predicted: NDArray[np.intp], truth: NDArray[np.bool_], radius: float) -> _Graph:
+    drawn = np.column_stack(np.divmod(np.flatnonzero(truth), truth.shape[1]))
+    too_many = LineworkError(
+        f"too many pairs of pixels lie within {radius:.0f} of each other: lower the tolerance, or reduce the picture"
+    )
+    if radius > MAX_RADIUS or len(drawn) * math.pi * radius**2 > MAX_PLACES:
+        raise too_many
+    nodes = np.full(truth.shape, _NOBODY, np.int32)
+    nodes[tuple(predicted.T)] = np.arange(len(predicted))
+    counting = _Graph(np.zeros(len(predicted) + len(drawn) + 1, np.int64), *np.empty((2, 0), np.int32))
+    _link(counting, nodes, drawn, _disc(radius), False)
+    ends = np.cumsum(counting.starts)
+    if ends[-1] > 2 * MAX_PAIRS:
+        raise too_many
+    graph = _Graph(ends, *np.empty((2, ends[-1]), np.int32))
+    _link(graph, nodes, drawn, _disc(radius), True)
+    return graph
+
+
+@lru_cache(maxsize=4)
+def _disc(radius: float) -> NDArray[np.int32]:
+    """Rows of dy, dx and distance."""
+    dy, dx = np.indices((2 * int(radius) + 1,) * 2).reshape(2, -1) - int(radius)
+    steps = np.column_stack([dy, dx, np.rint(np.hypot(dy, dx) * UNITS_PER_PIXEL)])
+    return np.ascontiguousarray(steps[dy**2 + dx**2 <= radius**2], np.int32)
+
+
 @compiled
-def _candidates(nodes: NDArray[np.int32], predicted: int, truth: NDArray[np.intp], radius: float) -> _Graph:
+def _link(
+    graph: _Graph, nodes: NDArray[np.int32], drawn: NDArray[np.intp], disc: NDArray[np.int32], filling: bool
+) -> None:
+    """Count each node's candidates into `starts`; or, given their ends there, fill each range backwards."""
+    starts, neighbours, distances = graph
     height, width = nodes.shape
-    reach = int(radius)
-    disc = [
-        (dy, dx, round(math.hypot(dy, dx) * UNITS_PER_PIXEL))
-        for dy in range(-reach, reach + 1)
-        for dx in range(-reach, reach + 1)
-        if dy * dy + dx * dx <= radius * radius
-    ]
-    ends = np.zeros(predicted + len(truth) + 1, np.int64)
-    neighbours = distances = np.empty(0, np.int32)
-    for filling in (False, True):  # Count each node's candidates, then fill its range from the end.
-        for index in range(len(truth)):
-            y, x = truth[index]
-            for dy, dx, distance in disc:
-                if 0 <= y + dy < height and 0 <= x + dx < width and nodes[y + dy, x + dx] != _NOBODY:
-                    pair = (np.intp(nodes[y + dy, x + dx]), predicted + index)
-                    for side in range(2):
-                        ends[pair[side]] += -1 if filling else 1
-                        if filling:
-                            neighbours[ends[pair[side]]] = pair[1 - side]
-                            distances[ends[pair[side]]] = distance
-        if not filling:
-            ends = np.cumsum(ends)
-            neighbours, distances = np.empty(ends[-1], np.int32), np.empty(ends[-1], np.int32)
-    return _Graph(ends, neighbours, distances)
+    first = len(starts) - 1 - len(drawn)
+    for index in range(len(drawn)):
+        for step in range(len(disc)):
+            y, x = drawn[index, 0] + disc[step, 0], drawn[index, 1] + disc[step, 1]
+            if 0 <= y < height and 0 <= x < width and nodes[y, x] != _NOBODY:
+                one, other = nodes[y, x], first + index
+                starts[one] += -1 if filling else 1
+                starts[other] += -1 if filling else 1
+                if filling:
+                    neighbours[starts[one]], neighbours[starts[other]] = other, one
+                    distances[starts[one]] = distances[starts[other]] = disc[step, 2]
 
 
 @compiled
