@@ -35,14 +35,10 @@ def beside_peer(maps: list[Path], truths: list[Path]) -> None:
             partial(evaluate, np.arange(1, 100) / 100, edges, truth)
         )
         recall, precision = found / wanted, right / np.maximum(predicted, 1)
-        best = (
-            max(point.f for point in score().curve),
-            np.max(2 * recall * precision / (recall + precision + 1e-12)),
-        )
-        print(
-            f"| {path.stem} | {1000 * ours:.0f} ms | {theirs:.0f} s | {theirs / ours:.0f} | {best[0]:.4f}, {best[1]:.4f} |",
-            flush=True,
-        )
+        their_f = np.max(2 * recall * precision / (recall + precision + 1e-12))
+        our_f = max(point.f for point in score().curve)
+        times = f"{1000 * ours:.0f} ms | {theirs:.0f} s | {theirs / ours:.0f}"
+        print(f"| {path.stem} | {times} | {our_f:.4f}, {their_f:.4f} |", flush=True)
 
 
 def command(name: str, folder: Path, *flags: object) -> None:
@@ -58,10 +54,8 @@ def many(maps: list[Path], truths: list[Path], scratch: Path) -> None:
                 for file in files:
                     (scratch / f"{copies}" / kind / f"{copy}-{file.name}").symlink_to(file.resolve())
         command(f"{copies * len(maps)} pictures", scratch / f"{copies}")
-    for flags in (["--threads", 1], ["--bootstrap"], ["--crispness"], ["-o", scratch / "report"]):
-        command(
-            f"{len(maps)} pictures, `{flags[0]}{' 1' * (flags[0] == '--threads')}`", scratch / "1", *flags
-        )
+    for flags in (["--threads=1"], ["--bootstrap"], ["--crispness"], ["-o", scratch / "report"]):
+        command(f"{len(maps)} pictures, `{flags[0]}`", scratch / "1", *flags)
 
 
 def hard(maps: list[Path], truths: list[Path], scratch: Path) -> None:

@@ -134,6 +134,20 @@ def test_a_folder_for_each_annotator(folders):
     assert linework.score(maps, other).curve == linework.score(list(map(soft_map, SEEDS)), drawn).curve
 
 
+def test_thick_truth_is_thinned_unless_taken_as_drawn():
+    edges, truth = np.zeros((2, 100, 100))
+    edges[50], truth[49:52] = 1, 1
+    assert linework.score([edges], [truth]).recall == 1
+    assert linework.score([edges], [truth], labels="as-drawn").recall == pytest.approx(1 / 3)
+
+
+def test_truth_between_lines_and_regions_must_be_named():
+    truth = np.zeros((100, 200))
+    truth[46:54] = 1
+    with pytest.raises(linework.LineworkError, match="thick lines or narrow regions"):
+        linework.score([truth], [truth])
+
+
 def test_a_void_band_must_be_declared_and_gives_one_line(folders):
     maps, truth, other = folders
     for seed in SEEDS:

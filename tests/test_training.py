@@ -28,6 +28,7 @@ TINY = [
     "augmentation.crop=64",
     'data.train=["train"]',
     "optimiser.rate=0.02",
+    "optimiser.frozen_statistics=false",
     "steps=120",
     "batch=4",
     "validate_every=40",
@@ -141,7 +142,7 @@ def test_a_finished_run_is_left_alone(command, run, data):
         (["--set", "stepz=3"], "unknown field `stepz`"),
         (["--set", "steps=many"], "$.steps"),
         (["--set", "steps"], "KEY=VALUE"),
-        (["--set", "augmentation.crop=100"], "multiple of 32"),
+        (["--set", "augmentation.crop=100"], "multiple of 16"),
         (["--set", "architecture.encoder=nonesuch"], "nonesuch"),
         (["--set", "data.validate=holiday"], "holiday"),
         (["--data", "nowhere"], "nowhere"),
@@ -153,6 +154,13 @@ def test_a_mistake_gets_one_line_and_no_run(command, data, tmp_path, arguments, 
     result = command("train", "fast", "--data", data, "-o", tmp_path / "run", *flags(), *arguments)
     (line,) = result.err.splitlines()
     assert (result.status > 0, cause in line) == (True, True)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_bad_validation_file_stops_the_run_before_it_starts(command, data, tmp_path):
+    broken = shutil.copytree(data, tmp_path / "data")
+    (broken / "images/val/4.jpg").write_text("hello")
+    assert "4.jpg" in command("train", "fast", "--data", broken, "-o", tmp_path / "run", *flags()).err
     assert not (tmp_path / "run").exists()
 
 
@@ -189,9 +197,9 @@ def test_minutes_fit_the_whole_schedule_in(monkeypatch):
 
 
 def test_the_target_and_the_loss_on_paper():
-    settings = Loss(line_width=1, positive_weight=3)
+    settings = Loss(line_width=1, consensus=0.4, positive_weight=3)
     truth = np.array([[[0, 1, 0]], [[0, 0, 0]]], bool)
-    assert soft_target(truth, settings)[0] == pytest.approx(np.exp([-0.5, 0, -0.5]) / 2)
+    assert soft_target(truth, settings)[0] == pytest.approx([math.exp(-0.5) / 0.8, 1, math.exp(-0.5) / 0.8])
     target, labelled = torch.tensor([[1.0, 0, 1], [1, 1, 0]])
     assert contour_loss(torch.zeros(3), target, labelled, settings).item() == pytest.approx(
         4 * math.log(2) / 3
@@ -199,10 +207,15 @@ def test_the_target_and_the_loss_on_paper():
 
 
 def test_augmented_targets_stay_on_their_contours(data):
-    recipe = read_recipe("fast", ["augmentation.crop=96", "augmentation.degraded=0", "augmentation.blank=0"])
+    recipe = read_recipe(
+        "fast", ["augmentation.crop=96", "augmentation.degraded=0", "augmentation.drawn=0.3"]
+    )
     views = Views(read_split(data, "train"), recipe)
     for index in range(20):
         picture, target, labelled = views[index]
         slope = torch.hypot(*torch.gradient(picture, dim=(1, 2))).sum(0) * labelled[0]
-        assert target[0][slope > 0.6 * slope.max()].mean() > 0.6
+        if slope.max() > 0.2:
+            assert target[0][slope > 0.6 * slope.max()].mean() > 0.6
+        else:
+            assert target.max() == 0
         assert torch.equal(views[index][0], picture)

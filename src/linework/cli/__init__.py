@@ -1,7 +1,9 @@
 """The command line. Each command imports its library only when it runs, so that --help is quick."""
 
 import sys
-from typing import Annotated
+import warnings
+from io import TextIOWrapper
+from typing import Annotated, cast
 
 import typer
 
@@ -34,6 +36,9 @@ def _linework(
 
 
 def main() -> None:
+    # Pillow warns of large pictures and odd metadata, and then reads them well.
+    warnings.filterwarnings("ignore", module="PIL")
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     try:
         app(prog_name="linework")
     except LineworkError as error:

@@ -25,7 +25,7 @@ def score(
     ] = "auto",
     labels: Annotated[
         Literal["auto", "edges", "as-drawn", "regions"],
-        typer.Option(help="What TRUTH holds. as-drawn is edges, never thinned."),
+        typer.Option(help="What TRUTH holds. as-drawn takes all that is not zero."),
     ] = "auto",
     split: Annotated[
         str | None, typer.Option(metavar="NAME", help="TRUTH is the root of BSDS500: score this split.")

@@ -18,6 +18,7 @@ Kind = Literal["edges", "regions"]
 
 _WIDEST_LINE = 6
 _NARROWEST_REGION = 10
+_WIDEST_BAND = 20
 _THICK_SHARE = 0.15
 _USUAL_VOID = 255
 
@@ -26,8 +27,10 @@ class Look(NamedTuple):
     """What one layer looks like."""
 
     name: str
+    flat: bool = False
     kind: Kind | None = None
-    unsure: bool = False
+    shaded: bool = False
+    photo: bool = False
     thick: bool = False
     dark: bool = False
     banded: bool = False
@@ -35,7 +38,8 @@ class Look(NamedTuple):
 
 @dataclass(frozen=True)
 class Labelling:
-    kind: Kind = "edges"
+    kind: Literal[Kind, "as-drawn"]
+    shaded: bool = False
     thick: bool = False
     dark: bool = False
     void: int | None = None
@@ -44,60 +48,68 @@ class Labelling:
         return np.array([layer.values if layer.exact else self._lines(layer.values) for layer in layers])
 
     def _lines(self, values: NDArray[Any]) -> NDArray[np.bool_]:
+        if self.kind == "as-drawn":
+            return values.astype(np.bool_)
         if self.kind == "regions":
-            return region_boundaries(_cut(values, 1 / 2)[0] if _is_shaded(values) else values, self.void)
+            return region_boundaries(_cut(values, 1 / 2)[0] if self.shaded else values, self.void)
         lines, _ = _drawn(values)
         return skeleton(lines) if self.thick else lines
 
     def __str__(self) -> str:
-        if self.kind == "regions":
-            void = "" if self.void is None else f", with {self.void} given to the nearest region"
-            return f"regions, scored on the boundaries between them{void}"
-        return "edges" + ", dark on white" * self.dark + ", thinned to one pixel" * self.thick
+        if self.kind == "as-drawn":
+            return "edges wherever the value is not zero"
+        if self.kind == "edges":
+            return "edges" + ", dark on white" * self.dark + ", thinned to one pixel" * self.thick
+        void = "" if self.void is None else f", with {self.void} given to the nearest region"
+        return f"regions{' (soft masks, cut at half)' * self.shaded}, scored on their boundaries{void}"
 
 
 def look_at(layer: Layer, name: str) -> Look:
     values = layer.values
     if layer.exact:
-        return Look(name, "edges")
+        return Look(name, kind="edges")
     if values.min() == values.max():
-        return Look(name)
-    shaded = _is_shaded(values)
-    if shaded and np.mean(abs(_stretched(values) - 0.5) < 0.3) > 0.3:
-        raise LineworkError(f"{name} looks like a photo or a soft map, not like labels")
-    lines, dark = _drawn(values)
+        return Look(name, flat=True)
     levels, areas = np.unique(values, return_counts=True)
+    shaded = len(levels) > 4 and 2 * len(_values_in_patches(values)) < len(levels)
+    lines, dark = _drawn(values)
     width = mean_width(lines if shaded else values != levels[areas.argmax()])
-    kind: Kind | None = (
-        "edges" if width <= _WIDEST_LINE else "regions" if width >= _NARROWEST_REGION else None
+    has_void = not shaded and len(levels) > 2 and levels[-1] == _USUAL_VOID
+    return Look(
+        name,
+        kind="edges" if width <= _WIDEST_LINE else "regions" if width >= _NARROWEST_REGION else None,
+        shaded=shaded,
+        photo=shaded and bool(np.mean(abs(_stretched(values) - 0.5) < 0.3) > 0.3),
+        thick=shaded or doubled_share(lines) > _THICK_SHARE,
+        dark=dark,
+        banded=has_void and mean_width(values == _USUAL_VOID) <= _WIDEST_BAND,
     )
-    banded = (
-        not shaded
-        and len(levels) > 2
-        and levels[-1] == _USUAL_VOID
-        and mean_width(values == _USUAL_VOID) < 20
-    )
-    return Look(name, kind, kind is None, shaded or doubled_share(lines) > _THICK_SHARE, dark, banded)
 
 
 def decide(looks: Sequence[Look], labels: str, ignore: int | None) -> Labelling:
     """`labels` is auto, edges, as-drawn or regions."""
-    if ignore is not None and labels not in ("auto", "regions"):
-        raise UsageError(f"--ignore is for region labels, not for --labels {labels}")
-    if labels == "regions" or ignore is not None or (labels == "auto" and _voted_kind(looks) == "regions"):
+    if ignore is not None:
+        if labels not in ("auto", "regions"):
+            raise UsageError(f"--ignore is for region labels, not for --labels {labels}")
         return Labelling("regions", void=ignore)
-    drawn = [look for look in looks if look.kind or look.unsure]
-    thick = labels != "as-drawn" and 2 * sum(look.thick for look in drawn) > len(drawn)
-    return Labelling("edges", thick, any(look.dark for look in drawn))
+    if labels == "as-drawn":
+        return Labelling("as-drawn")
+    drawn = [look for look in looks if not look.flat]
+    if (_voted_kind(drawn) if labels == "auto" else labels) == "regions":
+        return Labelling("regions", shaded=2 * sum(look.shaded for look in drawn) > len(drawn))
+    thick = 2 * sum(look.thick for look in drawn) > len(drawn)
+    return Labelling("edges", thick=thick, dark=any(look.dark for look in drawn))
 
 
 def _voted_kind(looks: Sequence[Look]) -> Kind | None:
+    if photos := [look.name for look in looks if look.photo]:
+        names = some_of(photos, 2)
+        raise LineworkError(f"{names}: more like a photo or a map than labels. Pass --labels to insist")
     words: dict[Kind, str] = {"edges": "lines", "regions": "filled regions"}
     kind = unanimous(((look.name, look.kind) for look in looks), words, "--labels")
-    if kind is None and (unsure := [look.name for look in looks if look.unsure]):
-        raise LineworkError(
-            f"{some_of(unsure, 2)} could be thick lines or narrow regions: pass --labels edges or regions"
-        )
+    if kind is None and looks:
+        names = some_of([look.name for look in looks], 2)
+        raise LineworkError(f"{names} could be thick lines or narrow regions: pass --labels edges or regions")
     if kind == "regions" and (banded := [look.name for look in looks if look.banded]):
         raise LineworkError(
             f"the value {_USUAL_VOID} in {some_of(banded, 2)} looks like a void band: "
@@ -106,15 +118,12 @@ def _voted_kind(looks: Sequence[Look]) -> Kind | None:
     return kind
 
 
-def _is_shaded(values: NDArray[Any]) -> bool:
-    """Anti-aliased, blurred or lossy: most of its values never fill a patch, as a region's would."""
-    levels = len(np.unique(values))
-    if levels <= 2:
-        return False
+def _values_in_patches(values: NDArray[Any]) -> NDArray[Any]:
+    """A region's value fills a patch somewhere. Most shades of an anti-aliased or lossy picture do not."""
     centre = values[1:-1, 1:-1]
     sides = (values[:-2, 1:-1], values[2:, 1:-1], values[1:-1, :-2], values[1:-1, 2:])
     filled = np.logical_and.reduce([centre == side for side in sides])
-    return levels > 4 and 2 * len(np.unique(centre[filled])) < levels
+    return np.unique(centre[filled])
 
 
 def _stretched(values: NDArray[Any]) -> NDArray[np.float32]:

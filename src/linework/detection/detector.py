@@ -17,7 +17,7 @@ Network: TypeAlias = Callable[[NDArray[np.float32]], NDArray[np.float32]]
 
 
 def check_size(size: int | None) -> None:
-    if size is not None and not (isinstance(size, int) and 1 <= size <= MAX_SIZE):
+    if size is not None and not (isinstance(size, int | np.integer) and 1 <= size <= MAX_SIZE):
         raise UsageError(f"size must be a whole number from 1 to {MAX_SIZE}, not {size!r}")
 
 

@@ -28,7 +28,8 @@ def encode_png(pixels: NDArray[np.uint8]) -> bytes:
 
 
 def write_map(path: Path, edges: Map) -> None:
-    write_whole(path, encode_png(np.rint(edges * 255).astype(np.uint8)))
+    levels = edges * 255
+    write_whole(path, encode_png(np.rint(levels, out=levels).astype(np.uint8)))
 
 
 def read_map(path: Path) -> NDArray[Any]:

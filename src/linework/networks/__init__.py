@@ -4,6 +4,7 @@ Each takes normalised pictures (N, 3, H, W) and gives contour logits (N, 1, H, W
 is its attribute `encoder`.
 """
 
+import logging
 from typing import Any
 
 from torch import nn
@@ -19,6 +20,7 @@ def build(architecture: dict[str, Any], *, pretrained: bool) -> nn.Module:
     options = dict(architecture)
     if (name := options.pop("name", None)) not in ARCHITECTURES:
         raise UsageError(f"no architecture named {name}: give one of {', '.join(ARCHITECTURES)}")
+    logging.getLogger("timm").setLevel(logging.ERROR)  # It warns that the classifier goes unused.
     # Wrong options and failed downloads come from timm and its hub client as errors of many kinds.
     with explained(f"cannot build the {name} network", Exception):
         return ARCHITECTURES[name](**options, pretrained=pretrained)

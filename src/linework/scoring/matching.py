@@ -49,7 +49,7 @@ def match(lines: Lines, truth: NDArray[np.bool_], radius: float) -> NDArray[np.i
 def _candidates(predicted: NDArray[np.intp], truth: NDArray[np.bool_], radius: float) -> _Graph:
     drawn = np.column_stack(np.divmod(np.flatnonzero(truth), truth.shape[1]))
     too_many = LineworkError(
-        f"too many pairs of pixels lie within {radius:.0f} of each other: lower the tolerance, or reduce the picture"
+        f"too many pairs lie within {radius:.0f} pixels: lower the tolerance, or reduce the picture"
     )
     if radius > MAX_RADIUS or len(drawn) * math.pi * radius**2 > MAX_PLACES:
         raise too_many

@@ -18,21 +18,12 @@ def random_view(
     picture: Tensor, target: Tensor, settings: Augmentation, random: Generator
 ) -> tuple[Tensor, ...]:
     """A crop of a uint8 picture (3, H, W) and its target (1, H, W), with a mask of the labelled pixels."""
-    if random.random() < settings.blank:
-        picture = _blank(settings.crop, random)
-        target = torch.zeros(1, settings.crop, settings.crop)
-        labelled = torch.ones_like(target)
-    else:
-        grid = _random_grid(picture.shape[1], picture.shape[2], settings, random)
-        # Repeating the border is what detection does too.
-        planes = torch.cat([picture / 255, target])[None]
-        view = functional.grid_sample(planes, grid, padding_mode="border", align_corners=False)[0]
-        picture, target = _recoloured(view[:3], settings.colour, random), view[3:]
-        labelled = (grid.abs().amax(dim=-1) <= 1).float()
-    picture = _bytes(picture * 255)
-    if random.random() < settings.degraded:
-        picture = _degraded(picture, random)
-    return picture, target, labelled
+    grid = _random_grid(picture.shape[1], picture.shape[2], settings, random)
+    planes = torch.cat([picture / 255, target])[None]
+    # Bilinear views would be softer than any photo that the model meets later.
+    view = functional.grid_sample(planes, grid, "bicubic", "border", align_corners=False)[0].clamp(0, 1)
+    labelled = (grid.abs().amax(dim=-1) <= 1).float()
+    return _bytes(_recoloured(view[:3], settings.colour, random) * 255), view[3:], labelled
 
 
 def _bytes(picture: Tensor) -> Tensor:
@@ -63,7 +54,7 @@ def _recoloured(picture: Tensor, strength: float, random: Generator) -> Tensor:
     return recoloured
 
 
-def _degraded(picture: Tensor, random: Generator) -> Tensor:
+def degraded(picture: Tensor, random: Generator) -> Tensor:
     """As cheap cameras and the web leave a picture: dark, noisy or compressed."""
     match random.integers(3):
         case 0:
@@ -76,10 +67,3 @@ def _degraded(picture: Tensor, random: Generator) -> Tensor:
             transforms.to_pil_image(picture).save(file, "JPEG", quality=int(random.integers(20, 70)))
             compressed: Tensor = transforms.pil_to_tensor(Image.open(file))
             return compressed
-
-
-def _blank(side: int, random: Generator) -> Tensor:
-    """A flat colour or a smooth ramp. Photos hold too few to teach that they have no contours."""
-    corners = random.choice([1, 2])
-    colours = torch.from_numpy(random.uniform(-0.2, 1.2, (1, 3, corners, corners))).clamp(0, 1).float()
-    return functional.interpolate(colours, (side, side), mode="bilinear", align_corners=True)[0]

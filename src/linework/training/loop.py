@@ -47,7 +47,8 @@ def fit(
     accelerator = Accelerator(mixed_precision=mixed_precision())
     if accelerator.device.type == "cpu":
         exempt_slow_convolutions(network)
-    network.to(memory_format=torch.channels_last).train()
+    network.to(memory_format=torch.channels_last)
+    _set_training(network, recipe.optimiser)
     network, optimiser = accelerator.prepare(network, _optimiser(network, recipe.optimiser))
     accelerator.register_for_checkpointing(schedule)
     if checkpoint := run.checkpoint():
@@ -68,12 +69,9 @@ def fit(
         logits = network(pictures.contiguous(memory_format=torch.channels_last))
         loss = contour_loss(logits, targets, labelled, recipe.loss)
         accelerator.backward(loss)
-        if not math.isfinite(
-            loss.item() + accelerator.clip_grad_norm_(network.parameters(), _MAX_GRADIENT_NORM)
-        ):
-            raise LineworkError(
-                f"the loss is not finite at step {schedule.step + 1}: try a lower optimiser.rate"
-            )
+        gradient_norm = accelerator.clip_grad_norm_(network.parameters(), _MAX_GRADIENT_NORM)
+        if not math.isfinite(loss.item() + gradient_norm):
+            raise LineworkError(f"the loss is not finite at step {schedule.step + 1}: lower optimiser.rate")
         optimiser.step()
         optimiser.zero_grad()
         schedule.step += 1
@@ -81,9 +79,8 @@ def fit(
         watcher.advance(schedule.done(), f"step {schedule.step}, loss {statistics.fmean(losses):.4f}")
 
         if schedule.step % recipe.validate_every == 0 and schedule.done() < 1:
-            network.eval()
             score = validate()
-            network.train()
+            _set_training(network, recipe.optimiser)
             schedule.log.append({"step": schedule.step, "loss": statistics.fmean(losses), "ods": score.ods})
             run.write_log(schedule.log)
             watcher.say(f"Step {schedule.step}: {score}")
@@ -91,6 +88,14 @@ def fit(
             run.save_checkpoint(schedule.step, accelerator.save_state)
             saved = time.monotonic()
     run.save_checkpoint(schedule.step, accelerator.save_state)
+
+
+def _set_training(network: nn.Module, settings: Optimiser) -> None:
+    """A few small crops say less about the encoder's statistics than its pretraining did."""
+    network.train()
+    for name, layer in network.named_modules():
+        if settings.frozen_statistics and name.startswith("encoder.") and isinstance(layer, nn.BatchNorm2d):
+            layer.eval()
 
 
 def _optimiser(network: nn.Module, settings: Optimiser) -> torch.optim.Optimizer:

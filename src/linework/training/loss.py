@@ -11,7 +11,7 @@ from linework.training.recipe import Loss
 
 
 def soft_target(truth: Truth, settings: Loss) -> Map:
-    """The mean over annotators of a ridge of height 1 along each one's lines.
+    """A ridge along each annotator's lines, summed so that a `consensus` of them reaches 1.
 
     Annotators place the same contour a pixel or two apart. Ridges overlap where bare lines would not,
     so the height says how many drew it.
@@ -20,8 +20,7 @@ def soft_target(truth: Truth, settings: Loss) -> Map:
     for lines in truth:
         if lines.any():
             target += np.exp(-0.5 * (ndimage.distance_transform_edt(~lines) / settings.line_width) ** 2)
-    target /= len(truth)
-    return target
+    return np.minimum(target / np.float32(settings.consensus * len(truth)), 1)
 
 
 def contour_loss(logits: Tensor, target: Tensor, labelled: Tensor, settings: Loss) -> Tensor:

@@ -31,11 +31,12 @@ class Augmentation(Table, frozen=True):
     turned: Share
     colour: Annotated[float, Meta(ge=0, lt=1)]
     degraded: Share
-    blank: Share
+    drawn: Share
 
 
 class Loss(Table, frozen=True):
     line_width: Positive
+    consensus: Annotated[float, Meta(gt=0, le=1)]
     positive_weight: Positive
 
 
@@ -43,6 +44,7 @@ class Optimiser(Table, frozen=True):
     rate: Positive
     encoder_rate: Amount
     weight_decay: Amount
+    frozen_statistics: bool
     warmup: Annotated[float, Meta(gt=0, lt=1)]
 
 

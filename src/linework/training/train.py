@@ -3,13 +3,15 @@
 import hashlib
 import math
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 import torch
 from msgspec.structs import replace
 
-from linework.cores import thread_count
+from linework.cores import in_parallel, thread_count
 from linework.datasets.bsds import read_split
+from linework.datasets.sample import Sample
 from linework.detection import card as cards
 from linework.detection.card import Card, Figures, read_card
 from linework.detection.catalogue import find_model
@@ -23,7 +25,7 @@ from linework.training.loop import Watcher, fit
 from linework.training.recipe import Recipe
 from linework.training.run import Plan, Run
 from linework.training.schedule import Schedule
-from linework.training.validation import live_detector, validate
+from linework.training.validation import validate, validate_live
 
 # What `--minutes` keeps back for the export and the last validation.
 _ENDING_SECONDS = 20
@@ -48,6 +50,10 @@ def train(
         watcher.say(f"{out} has finished already.")
         return read_card(out)
 
+    # A bad file must show now, not in the last validation.
+    for _ in in_parallel(Sample.read, list(dict.fromkeys(samples + checks)), thread_count()):
+        pass
+
     dataset = data.resolve().name
     card = _new_card(recipe, f"{dataset} {'+'.join(recipe.data.train)}, {len(samples)} pictures")
     torch.manual_seed(recipe.seed)
@@ -64,15 +70,8 @@ def train(
     checked_on = f"{dataset} {recipe.data.validate}{seen}"
     watcher.say(f"Training on {card.trained_on[-1]}; validating on {checked_on}.")
     with run.claimed(plan):
-        fit(
-            network,
-            samples,
-            recipe,
-            schedule,
-            run,
-            lambda: validate(live_detector(network, card), checks),
-            watcher,
-        )
+        live = partial(validate_live, network, card, checks)
+        fit(network, samples, recipe, schedule, run, live, watcher)
         watcher.advance(1, "exporting")
         write_whole(out / cards.WEIGHTS_FILE, to_onnx(network, card))
         score = validate(Detector(card, OnnxNetwork(out / cards.WEIGHTS_FILE, thread_count())), checks)

@@ -22,6 +22,10 @@ def validate(detector: Detector, samples: Sequence[Sample]) -> Score:
     return scorer.result()
 
 
+def validate_live(network: nn.Module, card: Card, samples: Sequence[Sample]) -> Score:
+    return validate(live_detector(network.eval(), card), samples)
+
+
 def live_detector(network: nn.Module, card: Card) -> Detector:
     """A detector that runs the PyTorch network itself, in whichever mode that is in."""
     device = next(network.parameters()).device
