@@ -34,7 +34,7 @@ def test_a_map_has_its_pictures_size(detector, height, width):
     assert 0 <= edges.min() <= edges.max() <= 1
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (33, 47), (321, 481)])
+@pytest.mark.parametrize("shape", [(1, 1), (33, 47), (56, 64), (321, 481)])
 def test_a_flat_picture_gives_a_blank_map(detector, shape):
     for colour in itertools.product((0, 128, 255), repeat=3):
         assert detector(np.full((*shape, 3), colour, np.uint8)).max() < 0.1
@@ -47,12 +47,15 @@ def test_a_rectangles_sides_are_found_within_a_pixel(detector, shape, paper, ink
     picture = np.full((*shape, 3), paper, np.uint8)
     picture[top:bottom, left:right] = ink
     edges = detector(picture)
+    working_pixel = max(1, np.sqrt(edges.size) / detector.card.preprocessing.size)
     rows, columns = edges[top + 12 : bottom - 12], edges[:, left + 12 : right - 12].T
     for across, first, second in ((rows, left, right), (columns, top, bottom)):
         middle = (first + second) // 2
-        # A side lies between two pixels, half a pixel before its index.
-        assert np.abs(across[:, :middle].argmax(axis=1) - (first - 0.5)).max() <= 1
-        assert np.abs(across[:, middle:].argmax(axis=1) + middle - (second - 0.5)).max() <= 1
+        for side, start, half in ((first, 0, across[:, :middle]), (second, middle, across[:, middle:])):
+            place = side - 0.5 - start  # Between two pixels.
+            strong = half * (half > 0.3)
+            assert np.abs(strong @ np.arange(half.shape[1]) / strong.sum(axis=1) - place).max() <= 1
+            assert np.abs(half.argmax(axis=1) - place).max() <= working_pixel
         assert across.max(axis=1).min() > 0.5
         assert across[:, [0, middle, -1]].max() < 0.1
 

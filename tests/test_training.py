@@ -10,7 +10,7 @@ from scenes import bsds_folder, files_in, photo
 
 import linework
 from linework.datasets.bsds import read_split
-from linework.detection.card import read_card
+from linework.detection.card import Split, read_card
 from linework.detection.catalogue import find_model
 from linework.training import loop, schedule
 from linework.training.export import load_network, to_onnx
@@ -93,7 +93,7 @@ def test_from_and_export_again_give_the_same_maps(command, run, data, tmp_path):
     settings = flags("steps=0", "architecture.widths=[4]")
     result = command("train", "fast", "--data", data, "-o", tmp_path, "--from", run, *settings)
     assert (result.status, "val: ODS" in result.out, "not the recipe's" in result.err) == (0, True, True)
-    assert read_card(tmp_path).trained_on == read_card(run).trained_on * 2
+    assert read_card(tmp_path).trained_on == read_card(run).trained_on == (Split(data.name, "train", 3),)
     assert np.array_equal(linework.detect(photo(9), model=tmp_path), linework.detect(photo(9), model=run))
 
 

@@ -41,6 +41,15 @@ class Figures(Table, frozen=True):
         return f"ODS {self.ods:.3f}  OIS {self.ois:.3f}  AP {self.ap:.3f}"
 
 
+class Split(Table, frozen=True):
+    dataset: str
+    split: str
+    pictures: int
+
+    def __str__(self) -> str:
+        return f"{self.dataset} {self.split}"
+
+
 class Card(Table, frozen=True):
     format: int
     summary: str
@@ -48,7 +57,7 @@ class Card(Table, frozen=True):
     input: Literal["rgb"]
     preprocessing: Preprocessing
     threshold: float
-    trained_on: tuple[str, ...]
+    trained_on: tuple[Split, ...]
     terms: str
     scores: dict[str, Figures]
 

@@ -42,7 +42,7 @@ class Detector:
         edges, *others = (resized(self._run(resized(picture, shape)), (height, width)) for shape in shapes)
         if others:
             edges = np.mean([edges, *others], axis=0)
-        np.clip(edges, 0, 1, out=edges)  # Bicubic enlarging overshoots.
+        np.clip(edges, 0, 1, out=edges)  # The runtime's sigmoid is an approximation.
         if thin:
             from linework.contours import ridges  # Plain detection does not wait for numba.
 

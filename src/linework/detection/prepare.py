@@ -25,7 +25,9 @@ def working_shape(height: int, width: int, size: int, scale: float) -> tuple[int
 def resized(pixels: NDArray[Pixel], shape: tuple[int, int]) -> NDArray[Pixel]:
     if pixels.shape[:2] == shape:
         return pixels
-    return np.array(Image.fromarray(pixels).resize(shape[::-1], Image.Resampling.BICUBIC, reducing_gap=3))
+    # Pictures must stay sharp. On a map, bicubic overshoot would be clipped, and flatten the ridges.
+    method = Image.Resampling.BICUBIC if pixels.ndim == 3 else Image.Resampling.BILINEAR
+    return np.array(Image.fromarray(pixels).resize(shape[::-1], method, reducing_gap=3))
 
 
 def extended(picture: Picture, preprocessing: Preprocessing) -> tuple[Picture, tuple[slice, ...]]:

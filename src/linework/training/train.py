@@ -13,7 +13,7 @@ from linework.cores import in_parallel, thread_count
 from linework.datasets.bsds import read_split
 from linework.datasets.sample import Sample
 from linework.detection import card as cards
-from linework.detection.card import Card, Figures, read_card
+from linework.detection.card import Card, Figures, Split, read_card
 from linework.detection.catalogue import find_model
 from linework.detection.detector import Detector
 from linework.detection.runtime import OnnxNetwork
@@ -36,7 +36,8 @@ def train(
     recipe: Recipe, data: Path, out: Path, watcher: Watcher, *, start: str | None, minutes: float | None
 ) -> Card:
     """Start or resume the run in `out`. Once finished, that folder is a model."""
-    samples = [sample for split in recipe.data.train for sample in read_split(data, split)]
+    splits = {split: read_split(data, split) for split in recipe.data.train}
+    samples = [sample for split in splits.values() for sample in split]
     checks = read_split(data, recipe.data.validate)
     ending = _ENDING_SECONDS + _ENDING_SECONDS_PER_PICTURE * len(checks)
     schedule = Schedule(recipe.steps, max(60 * minutes - ending, 15 * minutes) if minutes else math.inf)
@@ -55,7 +56,8 @@ def train(
         pass
 
     dataset = data.resolve().name
-    card = _new_card(recipe, f"{dataset} {'+'.join(recipe.data.train)}, {len(samples)} pictures")
+    learned = tuple(Split(dataset, name, len(split)) for name, split in splits.items())
+    card = _new_card(recipe, learned if recipe.steps else ())
     torch.manual_seed(recipe.seed)
     if origin:
         card = _continued(card, read_card(origin))
@@ -66,9 +68,9 @@ def train(
     else:
         network = build(recipe.architecture, pretrained=recipe.pretrained and not run.checkpoint())
 
-    seen = " (seen in training)" if recipe.data.validate in recipe.data.train else ""
-    checked_on = f"{dataset} {recipe.data.validate}{seen}"
-    watcher.say(f"Training on {card.trained_on[-1]}; validating on {checked_on}.")
+    checked = Split(dataset, recipe.data.validate, len(checks))
+    checked_on = f"{checked} (seen in training)" if checked in card.trained_on else str(checked)
+    watcher.say(f"Training on {len(samples)} pictures of {dataset}; validating on {checked_on}.")
     with run.claimed(plan):
         live = partial(validate_live, network, card, checks)
         fit(network, samples, recipe, schedule, run, live, watcher)
@@ -83,7 +85,7 @@ def train(
     return card
 
 
-def _new_card(recipe: Recipe, trained_on: str) -> Card:
+def _new_card(recipe: Recipe, trained_on: tuple[Split, ...]) -> Card:
     return Card(
         format=cards.FORMAT,
         summary=recipe.summary,
@@ -91,7 +93,7 @@ def _new_card(recipe: Recipe, trained_on: str) -> Card:
         input="rgb",
         preprocessing=recipe.preprocessing,
         threshold=0.5,
-        trained_on=(trained_on,),
+        trained_on=trained_on,
         terms=recipe.terms,
         scores={},
     )
@@ -104,7 +106,7 @@ def _continued(card: Card, origin: Card) -> Card:
         card,
         architecture=origin.architecture,
         preprocessing=replace(card.preprocessing, **bound),
-        trained_on=origin.trained_on + card.trained_on,
+        trained_on=tuple(dict.fromkeys(origin.trained_on + card.trained_on)),
         terms=origin.terms if card.terms in origin.terms else f"{origin.terms} {card.terms}",
     )
 
