@@ -112,7 +112,8 @@ def test_the_export_agrees_with_pytorch_at_full_precision(run):
 def test_fast_reads_back_whole_and_agrees_with_pytorch():
     folder = find_model("fast")
     network, graph = load_network(folder).eval(), onnx.load(folder / "weights.onnx").graph
-    needed = {name for name in network.state_dict() if not name.endswith("num_batches_tracked")}
+    network(torch.zeros(1, 3, 32, 32)).sum().backward()  # timm keeps stages that nothing reads.
+    needed = {name for name, weights in network.named_parameters() if weights.grad is not None}
     assert needed <= {tensor.name for tensor in graph.initializer}
     assert not {"GlobalAveragePool", "ReduceMean"} & {node.op_type for node in graph.node}
     assert not any(node.metadata_props or node.doc_string for node in graph.node)
