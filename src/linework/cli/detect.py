@@ -11,7 +11,7 @@ def detect(
     inputs: Annotated[
         list[Path],
         typer.Argument(
-            metavar="INPUT...", readable=False, help="Pictures, or folders searched to any depth."
+            metavar="INPUT", readable=False, help="Pictures, or folders searched to any depth."
         ),
     ],
     out: Annotated[

@@ -10,7 +10,7 @@ from linework.errors import UsageError
 def plot(
     results: Annotated[
         list[Path],
-        typer.Argument(metavar="RESULT...", help="Result folders, *_bdry_thr.txt files, or folders of them."),
+        typer.Argument(metavar="RESULT", help="Result folders, *_bdry_thr.txt files, or folders of them."),
     ],
     out: Annotated[Path, typer.Option("-o", "--out", metavar="FILE", help="A .png, .pdf or .svg file.")],
     name: Annotated[

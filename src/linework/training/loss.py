@@ -20,7 +20,8 @@ def soft_target(truth: Truth, settings: Loss) -> Map:
     for lines in truth:
         if lines.any():
             target += np.exp(-0.5 * (ndimage.distance_transform_edt(~lines) / settings.line_width) ** 2)
-    return np.minimum(target / np.float32(settings.consensus * len(truth)), 1)
+    target /= np.float32(settings.consensus * len(truth))
+    return target.clip(max=1)
 
 
 def contour_loss(logits: Tensor, target: Tensor, labelled: Tensor, settings: Loss) -> Tensor:
