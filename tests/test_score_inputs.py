@@ -12,7 +12,8 @@ from scipy import io, ndimage
 
 import linework
 from linework.datasets.regions import region_boundaries
-from linework.files.maps import read_mat
+from linework.files.maps import read_map, read_mat
+from linework.scoring.nms import suppress
 
 SEEDS = range(3)
 save_v73 = partial(hdf5storage.savemat, format="7.3", store_python_metadata=False)
@@ -187,6 +188,13 @@ def test_decisions_are_printed_and_can_be_overridden(command, folders):
 
 def test_thinned_maps_are_not_suppressed_again():
     assert not linework.score([linework.thin(soft_map(0))], [outlines(regions(0))]).nms
+
+
+def test_real_suppressed_maps_are_not_suppressed_again(real_data):
+    maps = [
+        suppress(read_map(path) / 255) for path in (real_data / "scoring/pidinet-test-maps").glob("*.png")
+    ]
+    assert not linework.score(maps, [edges > 2 for edges in maps], thresholds=1).nms
 
 
 def replace(folder, name, write):

@@ -10,9 +10,7 @@ from linework.errors import UsageError, counted
 def detect(
     inputs: Annotated[
         list[Path],
-        typer.Argument(
-            metavar="INPUT", readable=False, help="Pictures, or folders searched to any depth."
-        ),
+        typer.Argument(metavar="INPUT", readable=False, help="Pictures, or folders searched to any depth."),
     ],
     out: Annotated[
         Path, typer.Option("-o", "--out", metavar="OUT", help="A folder, or a .png file for one picture.")

@@ -15,8 +15,8 @@ from linework.files.maps import one_plane
 Polarity = Literal["bright", "dark"]
 Suppression = Literal["on", "off"]
 
-# Suppressed maps have a doubled share of up to 0.15, and networks' own maps one of 0.5 or more.
-_SURELY_THIN, _THICK, _SURELY_THICK = 0.12, 0.25, 0.35
+# NMS leaves flat crests two pixels wide: PiDiNet's maps have doubled shares up to 0.4 after it, 0.8 before.
+_SURELY_THIN, _THICK, _SURELY_THICK = 0.2, 0.35, 0.55
 
 
 class Look(NamedTuple):
