@@ -6,6 +6,7 @@ from scipy import ndimage
 from skimage import morphology
 
 import linework
+from linework.contours.compiled import compiled
 from linework.contours.skeleton import skeleton
 from linework.contours.thickness import doubled_share
 
@@ -64,3 +65,8 @@ def test_thin_only_removes(seed, height, width):
 def test_thin_refuses_what_is_no_map(edges):
     with pytest.raises(linework.LineworkError, match="a map"):
         linework.thin(edges)
+
+
+def test_loops_compile_where_nothing_can_be_cached():
+    # A function with no source file has no place for a cache, as in a read-only install.
+    assert compiled(eval("lambda number: number + 1"))(2) == 3

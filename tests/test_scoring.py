@@ -6,6 +6,7 @@ from scenes import outlines, regions, soft_map
 
 import linework
 from linework.files.maps import read_map
+from linework.scoring.counts import Protocol
 from linework.scoring.lines import lines_at
 from linework.scoring.nms import suppress
 
@@ -118,10 +119,7 @@ def test_the_demos_files_are_matlabs(real_data, tmp_path):
     demo = real_data / "scoring/berkeley-demo"
     linework.score(demo / "png", demo / "groundTruth", thresholds=5, out=tmp_path)
     for expected in (demo / "expected-png").iterdir():
-        # One precision on MATLAB's curve lies 0.0065 above that of the optimal matching.
-        slack = 0.007 if expected.name == "eval_bdry_thr.txt" else 0.003
-        assert np.loadtxt(tmp_path / expected.name) == pytest.approx(np.loadtxt(expected), abs=slack)
-    sizes = sum(
-        lines_at(read_map(path) / 255, np.arange(5, 0, -1) / 6).sizes for path in (demo / "png").iterdir()
-    )
+        assert np.loadtxt(tmp_path / expected.name) == pytest.approx(np.loadtxt(expected), abs=0.003)
+    falling = Protocol(5, 0.0075).levels[::-1]
+    sizes = sum(lines_at(read_map(path) / 255, falling).sizes for path in (demo / "png").iterdir())
     assert sizes.tolist() == [3847, 5533, 5812, 7109, 12573]

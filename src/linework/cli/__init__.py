@@ -41,6 +41,6 @@ def main() -> None:
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     try:
         app(prog_name="linework")
-    except LineworkError as error:
+    except (LineworkError, OSError) as error:
         complain(str(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)

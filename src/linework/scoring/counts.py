@@ -30,7 +30,9 @@ class Protocol:
 
     @property
     def levels(self) -> NDArray[np.float64]:
-        return np.arange(1, self.thresholds + 1) / (self.thresholds + 1)
+        """Rounded as the original's are: the last bit decides where an 8-bit value such as 85/255 falls."""
+        step = 1 / (self.thresholds + 1)
+        return np.linspace(step, 1 - step, self.thresholds)
 
     def radius(self, truth: Truth) -> float:
         return self.tolerance * math.hypot(*truth.shape[1:])
