@@ -215,8 +215,8 @@ FAULTS = {
     "outside [0, 1]": lambda maps, truth: replace(
         maps, "1.npy", lambda path: np.save(path, soft_map(1) * 1.0)
     ),
-    "readable .npy": lambda maps, truth: replace(maps, "1.npy", lambda path: np.save(path, np.array([{}]))),
-    "readable .mat": lambda maps, truth: replace(truth, "1.mat", lambda path: path.write_text("hello")),
+    "read it as .npy": lambda maps, truth: replace(maps, "1.npy", lambda path: np.save(path, np.array([{}]))),
+    "read it as .mat": lambda maps, truth: replace(truth, "1.mat", lambda path: path.write_text("hello")),
     "not BSDS truth": lambda maps, truth: replace(
         truth, "1.mat", lambda path: io.savemat(path, {"groundTruth": 1})
     ),

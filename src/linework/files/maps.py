@@ -42,7 +42,7 @@ def read_map(path: Path) -> NDArray[Any]:
             return only_matrix(variables, path)
         case ".npy":
             with (
-                explained(f"{path}: not a readable .npy file", ValueError, EOFError),
+                explained(f"{path}: cannot read it as .npy", ValueError, EOFError),
                 path.open("rb") as file,
             ):
                 return np.lib.format.read_array(file, allow_pickle=False)
@@ -53,7 +53,7 @@ def read_mat(path: Path) -> dict[str, Any]:
     """The variables of a MATLAB file of any version."""
     import pymatreader
 
-    with explained(f"{path}: not a readable .mat file", Exception):
+    with explained(f"{path}: cannot read it as .mat", Exception):
         return {
             name: value for name, value in pymatreader.read_mat(path).items() if not name.startswith("__")
         }

@@ -40,7 +40,7 @@ def write(folder: Path, score: Score, report: str) -> None:
 
 def read_curve(path: Path) -> NDArray[np.float64]:
     """Rows of recall and precision, from a Berkeley curve with or without its threshold column."""
-    with explained(f"{path}: not a table of numbers", ValueError):
+    with explained(f"cannot read the curve {path}", ValueError):
         rows = [line.split() for line in path.read_text(encoding="utf-8-sig").splitlines()]
         table = np.array([row for row in rows if row and not row[0].startswith(("#", "%"))], float, ndmin=2)
     if table.shape[1] not in (3, 4):
