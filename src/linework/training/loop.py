@@ -15,7 +15,6 @@ from linework.detection.torch_runtime import has_bfloat16, torch_device
 from linework.errors import LineworkError, explained
 from linework.training.loss import contour_loss
 from linework.training.monitor import Monitor
-from linework.training.precision import exempt_slow_convolutions
 from linework.training.recipe import Optimiser, Recipe
 from linework.training.run import Run
 from linework.training.schedule import Schedule
@@ -43,8 +42,6 @@ def fit(
     accelerator = Accelerator(
         mixed_precision="bf16" if has_bfloat16(device) else "no", cpu=device.type == "cpu"
     )
-    if device.type == "cpu":
-        exempt_slow_convolutions(network)
     _set_training(network, settings)
     learning = [weights for weights in network.parameters() if weights.requires_grad]
     prepared, optimiser = accelerator.prepare(network, _optimiser(network, settings))

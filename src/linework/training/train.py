@@ -17,6 +17,7 @@ from linework.files.disk import hash_of
 from linework.networks import build
 from linework.networks.pixel_svm import PixelSvm
 from linework.networks.td_cedn import TdCedn
+from linework.training.convolutions import quick_on_cpu
 from linework.training.ending import Ending
 from linework.training.examples import Examples
 from linework.training.export import load_network
@@ -95,7 +96,8 @@ def _train_network(
         monitor = Monitor(network, card, ending.checks, run, watcher, keep_best=recipe.keep_best)
         kept_back = ending.duration + (ending.validation if recipe.keep_best else 0)
         schedule = Schedule(recipe.steps, max(_left(until) - kept_back, seconds / 4))
-        loss = fit(network, Views(examples, recipe), recipe, schedule, run, monitor, watcher)
+        with quick_on_cpu(network, device):
+            loss = fit(network, Views(examples, recipe), recipe, schedule, run, monitor, watcher)
         last: dict[str, float] = {"step": schedule.step} | ({} if loss is None else {"loss": loss})
         if recipe.keep_best:
             monitor.validate(schedule, loss)
