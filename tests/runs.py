@@ -9,6 +9,20 @@ from linework.training.recipe_files import read_recipe
 from linework.training.train import train
 from linework.training.views import Views
 
+TINY = [
+    "pretrained=false",
+    "architecture.encoder=test_resnet",
+    "architecture.widths=[8, 8]",
+    "architecture.drop_path=0.1",
+    "augmentation.crop=64",
+    'data.train=["train"]',
+    "optimiser.rate=0.02",
+    "optimiser.frozen_statistics=false",
+    "steps=120",
+    "batch=4",
+    "validate_every=40",
+]
+
 
 class Quiet:
     def __init__(self, stop_at=None):

@@ -16,7 +16,7 @@ from linework.datasets.layouts import read_split
 from linework.detection.card import read_card
 from linework.networks.td_cedn import Layer, TdCedn
 from linework.training.export import export, load_network
-from linework.training.loop import _optimiser
+from linework.training.learner import _optimiser
 from linework.training.loss import contour_loss, target_of
 from linework.training.recipe import Loss
 from linework.training.recipe_files import read_recipe

@@ -7,7 +7,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from runs import Quiet, log_of, set_flags, trained, views_of
+from runs import TINY, Quiet, log_of, set_flags, trained, views_of
 from scenes import files_in, photo
 from scipy import ndimage
 
@@ -22,20 +22,6 @@ from linework.training.recipe import Loss
 from linework.training.recipe_files import read_recipe
 from linework.training.train import train
 from linework.training.validation import live
-
-TINY = [
-    "pretrained=false",
-    "architecture.encoder=test_resnet",
-    "architecture.widths=[8, 8]",
-    "architecture.drop_path=0.1",
-    "augmentation.crop=64",
-    'data.train=["train"]',
-    "optimiser.rate=0.02",
-    "optimiser.frozen_statistics=false",
-    "steps=120",
-    "batch=4",
-    "validate_every=40",
-]
 
 
 def flags(*settings):

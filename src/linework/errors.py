@@ -7,6 +7,7 @@ from importlib.util import find_spec
 
 _EXTRAS = {
     "heic": ("pillow_heif",),
+    "ray": ("ray", "pandas", "pyarrow"),
     "torch": (
         "torch",
         "torchvision",

@@ -1,64 +1,39 @@
-"""One input, and the work that turns it into its output."""
+"""One input, and what came of it."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
+import os
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
-
-from linework.batch.style import Style
-from linework.cores import Progress, in_parallel
-from linework.detection.card import Size
-from linework.detection.detector import Detector
-from linework.errors import explained, need_extra
 from linework.files import suffixes
-from linework.files.disk import write_whole
-from linework.files.maps import Map
-from linework.files.pictures import Picture, read_picture
 
 
 class Job(NamedTuple):
-    picture: Path
-    output: Path
-    depth: Path | None = None
+    """Paths are text, since a plan may hold millions."""
+
+    picture: str
+    output: str
+    depth: str | None = None
 
 
-def is_video(path: Path) -> bool:
-    return path.suffix.lower() in suffixes.VIDEOS
+class Attempt(NamedTuple):
+    source: str
+    """The inputs' `stamp`, from before they were read."""
+    failure: str | None = None
 
 
-@dataclass(frozen=True)
-class Treatment:
-    """All that is done to each input."""
+Ended: TypeAlias = Callable[[Job, Attempt], None]
+"""Called for each job as soon as it ends: in any order, and on any thread."""
 
-    detector: Detector
-    style: Style
-    thin: bool
-    size: Size | None
-    scales: Sequence[float] | None
 
-    def picture(self, job: Job) -> None:
-        with explained(str(job.picture), MemoryError, ValueError):
-            picture = read_picture(job.picture) if self.style.format == "overlay" else None
-            edges = self._edges(job.picture if picture is None else picture, job.depth)
-            content = self.style.encode(edges, picture, job.output.suffix, self.detector.card.threshold)
-        write_whole(job.output, content)
+def is_video(path: str) -> bool:
+    return suffixes.suffix_of(path) in suffixes.VIDEOS
 
-    def video(self, job: Job, workers: int, progress: Progress) -> None:
-        need_extra("video", f"{job.picture}: video")
-        from linework.files.video import redraw_video
 
-        def draw(frames: Iterable[Picture], count: int) -> Iterator[NDArray[np.uint8]]:
-            drawn = in_parallel(lambda frame: self.style.draw(self._edges(frame), frame), frames, workers)
-            for done, frame in enumerate(drawn, 1):
-                progress(done, max(count, done))
-                yield frame
+def stills_and_videos(jobs: Sequence[Job]) -> tuple[Sequence[Job], Sequence[Job]]:
+    videos = [job for job in jobs if is_video(job.picture)]
+    return [job for job in jobs if not is_video(job.picture)] if videos else jobs, videos
 
-        with explained(str(job.picture), MemoryError):
-            redraw_video(job.picture, job.output, draw)
 
-    def _edges(self, picture: Path | Picture, depth: Path | None = None) -> Map:
-        thin = self.thin and self.style.format != "svg"  # Tracing places its lines between pixels.
-        return self.detector(picture, depth=depth, thin=thin, size=self.size, scales=self.scales)
+def prefix_of(folder: os.PathLike[str]) -> str:
+    """What comes before a name in that folder, as Path would write it."""
+    return os.path.join(folder, "").removeprefix(os.curdir + os.sep)

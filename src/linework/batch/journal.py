@@ -1,20 +1,20 @@
 """What a folder of maps was made from, so that a stopped batch can go on."""
 
 import hashlib
+import os
 import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
 
-from linework.batch.jobs import Job
+from linework.batch.jobs import Job, prefix_of
 from linework.errors import UsageError, explained, some_of
 
-FILE = ".linework-journal"
 
-
-class Entry(msgspec.Struct, array_like=True):
+class Entry(msgspec.Struct, array_like=True, gc=False):
     """Of one output: planned with these settings and, if it has a `source`, finished."""
 
     output: str
@@ -25,63 +25,75 @@ class Entry(msgspec.Struct, array_like=True):
 class Journal:
     """Lines are only ever added, and the last for an output counts. A line cut off by a crash is void."""
 
-    def __init__(self, out: Path) -> None:
-        self._out, self._file, self._lock = out, out / FILE, threading.Lock()
-        self._entries: dict[str, Entry] = {}
+    def __init__(self, out: Path, settings: str) -> None:
+        self.file, self._settings = out / ".linework-journal", settings
+        self._lock = threading.Lock()
+        self._prefix, self._real_prefix = prefix_of(out), prefix_of(out.resolve())
+        self._real = lru_cache(64)(lambda folder: prefix_of(Path(folder).resolve()))
+        # For each output, its source. None if it has other settings.
+        self._sources: dict[str, str | None] = {}
         decode = msgspec.json.Decoder(Entry).decode
-        with explained(str(self._file)), suppress(FileNotFoundError, NotADirectoryError):
-            for line in self._file.read_bytes().splitlines():
-                with suppress(msgspec.DecodeError, ValueError):
+        with (
+            explained(str(self.file)),
+            suppress(FileNotFoundError, NotADirectoryError),
+            self.file.open("rb") as lines,
+        ):
+            for line in lines:
+                try:
                     entry = decode(line)
-                    self._entries[entry.output] = entry
+                except (msgspec.DecodeError, ValueError):
+                    continue
+                self._sources[entry.output] = entry.source if entry.settings == settings else None
 
-    def wrote(self, file: Path) -> bool:
+    def wrote(self, file: str) -> bool:
         """Whether a file, found among the inputs by whatever path, is one of this folder's maps."""
-        if not self._entries or not (real := file.resolve()).is_relative_to(root := self._out.resolve()):
+        if not self._sources:
             return False
-        return self._key(self._out / real.relative_to(root)) in self._entries
+        folder, name = os.path.split(file)
+        real = self._real(folder)
+        return real.startswith(self._real_prefix) and _key(real + name, self._real_prefix) in self._sources
 
-    def unfinished(self, jobs: Sequence[Job], settings: str) -> list[Job]:
+    def unfinished(self, jobs: Sequence[Job]) -> list[Job]:
         """Those left to do. Nothing made in another way is kept, and no stranger's file is replaced."""
-        entries = {job: self._entries.get(self._key(job.output)) for job in jobs}
-        if others := [job.output for job, entry in entries.items() if entry and entry.settings != settings]:
+        left, others, strangers = [], [], []
+        for job in jobs:
+            key = _key(job.output, self._prefix)
+            if (source := self._sources.get(key, "")) is None:
+                others.append(job.output)
+            elif key not in self._sources and os.path.exists(job.output):
+                strangers.append(job.output)
+            elif not (source and source == stamp(job) and os.path.exists(job.output)):
+                left.append(job)
+        if others:
             raise UsageError(
                 f"cannot resume: another model or other settings made {some_of(others, 3)}. "
                 "Repeat that command, pass --overwrite, or give -o another folder"
             )
-        if strangers := [job.output for job, entry in entries.items() if not entry and job.output.exists()]:
+        if strangers:
             raise UsageError(
                 f"cannot resume: no batch on record made {some_of(strangers, 3)}. "
                 "Pass --overwrite, or give -o another folder"
             )
-        return [
-            job
-            for job, entry in entries.items()
-            if not (entry and entry.source == stamp(job) and job.output.exists())
-        ]
+        return left
 
-    def plan(self, jobs: Sequence[Job], settings: str) -> None:
-        self._add(Entry(self._key(job.output), settings) for job in jobs)
+    def record(self, jobs: Iterable[Job], source: str = "") -> None:
+        """As planned or, with their `source`, as finished."""
+        entries = (Entry(_key(job.output, self._prefix), self._settings, source) for job in jobs)
+        with self._lock, explained(f"cannot write to {self.file.parent}"):
+            self.file.parent.mkdir(parents=True, exist_ok=True)
+            with self.file.open("ab") as file:
+                file.writelines(b"\n" + msgspec.json.encode(entry) for entry in entries)
 
-    def finish(self, job: Job, settings: str, source: str) -> None:
-        self._add([Entry(self._key(job.output), settings, source)])
 
-    def _add(self, entries: Iterable[Entry]) -> None:
-        if lines := b"".join(b"\n" + msgspec.json.encode(entry) for entry in entries):
-            with self._lock, explained(f"cannot write to {self._out}"):
-                self._out.mkdir(parents=True, exist_ok=True)
-                with self._file.open("ab") as file:
-                    file.write(lines)
-
-    def _key(self, output: Path) -> str:
-        """A hash of its place in the folder: any name fits on a line, and none is given away."""
-        return digest(output.relative_to(self._out).as_posix())
+def _key(output: str, prefix: str) -> str:
+    """A hash of its place in the folder: any name fits on a line, and none is given away."""
+    return digest(output[len(prefix) :].replace(os.sep, "/"))
 
 
 def stamp(job: Job) -> str:
     """Changes when an input does."""
     try:
-        statuses = [file.stat() for file in (job.picture, job.depth) if file]
+        statuses = [os.stat(file) for file in (job.picture, job.depth) if file]
     except OSError:
         return "missing"
     return digest([(status.st_size, status.st_mtime_ns) for status in statuses])

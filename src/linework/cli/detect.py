@@ -68,6 +68,10 @@ def detect(
     resume: Annotated[bool, typer.Option("--resume", help="Go on with a stopped batch.")] = False,
     device: Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where the network runs.")] = "auto",
     threads: Threads = None,
+    ray: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS|local", help="Run on this Ray cluster, over a shared file system."),
+    ] = None,
 ) -> None:
     """Draw the contours of pictures, bright on black."""
     from linework.batch.run import detect_files
@@ -95,6 +99,7 @@ def detect(
             resume=resume,
             overwrite=overwrite,
             threads=threads,
+            ray=ray,
             progress=display.count,
         )
     for failure in outcome.failures:

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -36,6 +37,8 @@ def train(
     except KeyboardInterrupt:
         say("Stopped. The same command resumes from the last checkpoint.")
         raise
+    if os.environ.get("RANK", "0") != "0":  # Under torchrun, the first process speaks for all.
+        return
     for dataset, figures in card.scores.items():
         print(f"{dataset}: {figures}")
     say(f"Use it with: linework detect PICTURE -o OUT --model {out}")

@@ -5,31 +5,35 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 from pathlib import Path
 
 from linework.errors import LineworkError, UsageError, explained, some_of
+from linework.files.suffixes import suffix_of
 
 
 def find_files(folder: Path, suffixes: Collection[str], *, skip: Iterable[Path] = ()) -> list[Path]:
     """The files with those suffixes at any depth, sorted, without hidden ones or the subfolders `skip`."""
+    return [folder / place for place in find_places(folder, suffixes, skip=skip)]
+
+
+def find_places(folder: Path, suffixes: Collection[str], *, skip: Iterable[Path] = ()) -> Iterator[str]:
+    """As `find_files`, but as text and from `folder` on: for millions, Path is too slow and too large."""
     skipped = {path.resolve() for path in skip}
 
-    def search(here: Path, ancestors: frozenset[Path]) -> list[Path]:
-        found = []
-        with explained(str(here)), os.scandir(here) as entries:
-            for entry in sorted(entries, key=lambda entry: entry.name):
-                path = Path(entry.path)
-                if entry.name.startswith("."):
+    def search(within: str, ancestors: frozenset[Path]) -> Iterator[str]:
+        with explained(str(here := folder / within)), os.scandir(here) as entries:
+            for entry in sorted(entries, key=attrgetter("name")):
+                if (name := entry.name).startswith("."):
                     continue
                 if not entry.is_dir():
                     # Opening a pipe would wait for ever. A broken link is kept, to be reported.
-                    readable = entry.is_file() or entry.is_symlink()
-                    found += [path] if readable and path.suffix.lower() in suffixes else []
-                elif (real := path.resolve()) not in skipped and real not in ancestors:  # Links can loop.
-                    found += search(path, ancestors | {real})
-        return found
+                    if suffix_of(name) in suffixes and (entry.is_file() or entry.is_symlink()):
+                        yield within + name
+                elif (real := Path(entry).resolve()) not in skipped and real not in ancestors:  # Links loop.
+                    yield from search(within + name + os.sep, ancestors | {real})
 
-    return search(folder, frozenset({folder.resolve()}))
+    return search("", frozenset({folder.resolve()}))
 
 
 def by_stem(files: list[Path]) -> dict[str, Path]:
@@ -69,6 +73,6 @@ def write_whole(path: Path, content: bytes) -> None:
         partial.write_bytes(content)
 
 
-def refuse_to_replace(paths: list[Path], remedy: str = "--overwrite") -> None:
-    if taken := [path for path in paths if path.exists()]:
+def refuse_to_replace(paths: Iterable[str | Path], remedy: str = "--overwrite") -> None:
+    if taken := list(filter(os.path.exists, paths)):
         raise UsageError(f"already there: {some_of(taken, 3)}. Pass {remedy}, or give -o another folder")

@@ -1,5 +1,7 @@
 """What a file's name says that it holds."""
 
+import os
+
 PICTURES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".ppm", ".pgm", ".webp", ".tif", ".tiff"}
     | {".avif", ".heic", ".heif"}
@@ -15,3 +17,8 @@ VIDEO_CONTAINERS = {
     ".avi": "avi",
 }
 VIDEOS = frozenset({*VIDEO_CONTAINERS, ".3gp", ".flv", ".mpeg", ".mpg", ".mts", ".ogv", ".ts", ".wmv"})
+
+
+def suffix_of(path: str) -> str:
+    """In lower case, with its dot."""
+    return os.path.splitext(path)[1].lower()

@@ -37,7 +37,9 @@ def _quicker_path(layer: nn.Conv2d, *, bfloat16: bool) -> Callable[[nn.Conv2d, T
         return _in_float32 if layer.groups > 1 and not plain else None
     dense = (layer.groups, layer.dilation, layer.padding, layer.padding_mode) == (1, (1, 1), (1, 1), "zeros")
     wide = min(layer.in_channels, layer.out_channels) >= _FEWEST_CHANNELS
-    return winograd.convolve if plain and dense and wide and torch.get_num_threads() <= _MOST_THREADS else None
+    return (
+        winograd.convolve if plain and dense and wide and torch.get_num_threads() <= _MOST_THREADS else None
+    )
 
 
 def _in_float32(layer: nn.Conv2d, features: Tensor) -> Tensor:

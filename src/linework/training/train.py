@@ -3,12 +3,13 @@
 import math
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from msgspec.structs import replace
 from torch import nn
 
+from linework.datasets.sample import Sample
 from linework.detection.card import FORMAT, Card, Description, Input, Part, read_card, read_parts
 from linework.detection.catalogue import ModelName, find_model
 from linework.detection.torch_runtime import placed, torch_device
@@ -17,17 +18,18 @@ from linework.files.disk import hash_of
 from linework.networks import build
 from linework.networks.pixel_svm import PixelSvm
 from linework.networks.td_cedn import TdCedn
-from linework.training.convolutions import quick_on_cpu
 from linework.training.ending import Ending
 from linework.training.examples import Examples
 from linework.training.export import load_network
 from linework.training.features import backbone_source
-from linework.training.loop import fit
+from linework.training.learner import Learner
+from linework.training.loop import fit, follow
 from linework.training.material import Sources
 from linework.training.monitor import Monitor, show_labels
 from linework.training.recipe import Recipe, SvmRecipe, Teacher, layer_numbers
 from linework.training.run import Plan, Run
 from linework.training.schedule import Schedule
+from linework.training.team import Team
 from linework.training.validation import save_side_outputs
 from linework.training.views import Views
 from linework.training.watcher import Watcher
@@ -46,6 +48,41 @@ def train(
     minutes: float | None,
 ) -> Description:
     """Start or resume the run in `out`. Once finished, that folder is a model."""
+    team = Team()
+    if isinstance(recipe, Recipe) and recipe.batch < team.size:
+        raise UsageError(
+            f"{team.size} processes cannot share a batch of {recipe.batch}: --set batch={team.size} or more"
+        )
+    return team.tell(_lead(recipe, data, out, watcher, team, start, minutes)) if team.leads else _help(team)
+
+
+class _Lesson(NamedTuple):
+    """All that the other processes need to join in the steps. The weights are copied to them then."""
+
+    recipe: Recipe
+    architecture: dict[str, Any]
+    samples: list[Sample]
+    run: Run
+
+
+def _help(team: Team) -> Description:
+    while isinstance(told := team.hear(), _Lesson):
+        network = placed(build(told.architecture, pretrained=False), device := torch_device())
+        views = Views(Examples(told.samples, told.recipe, device, told.run.examples), told.recipe)
+        follow(Learner(network, views, told.recipe, team), told.run, team)
+    card: Description = told
+    return card
+
+
+def _lead(
+    recipe: Recipe | SvmRecipe,
+    data: Path,
+    out: Path,
+    watcher: Watcher,
+    team: Team,
+    start: ModelName | None,
+    minutes: float | None,
+) -> Description:
     until = time.monotonic() + (60 * minutes if minutes else math.inf)
     if isinstance(recipe, SvmRecipe):
         if start:
@@ -64,11 +101,17 @@ def train(
     torch.manual_seed(recipe.seed)
     if isinstance(recipe, SvmRecipe):
         return _train_svm(recipe, sources, run, until, watcher)
-    return _train_network(recipe, origin, sources, run, until, watcher)
+    return _train_network(recipe, origin, sources, run, until, watcher, team)
 
 
 def _train_network(
-    recipe: Recipe, origin: Part | None, sources: Sources, run: Run, until: float, watcher: Watcher
+    recipe: Recipe,
+    origin: Part | None,
+    sources: Sources,
+    run: Run,
+    until: float,
+    watcher: Watcher,
+    team: Team,
 ) -> Card:
     fresh, seconds, device = not run.checkpoint(), _left(until), torch_device()
     network, card = _starting_point(recipe, origin, watcher, fresh=fresh)
@@ -96,8 +139,9 @@ def _train_network(
         monitor = Monitor(network, card, ending.checks, run, watcher, keep_best=recipe.keep_best)
         kept_back = ending.duration + (ending.validation if recipe.keep_best else 0)
         schedule = Schedule(recipe.steps, max(_left(until) - kept_back, seconds / 4))
-        with quick_on_cpu(network, device):
-            loss = fit(network, Views(examples, recipe), recipe, schedule, run, monitor, watcher)
+        team.tell(_Lesson(recipe, card.architecture, material.samples, run))
+        learner = Learner(network, Views(examples, recipe), recipe, team)
+        loss = fit(learner, recipe, schedule, run, monitor, watcher, team)
         last: dict[str, float] = {"step": schedule.step} | ({} if loss is None else {"loss": loss})
         if recipe.keep_best:
             monitor.validate(schedule, loss)

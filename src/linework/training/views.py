@@ -33,14 +33,18 @@ class Views:
         taught = np.array([isinstance(sample, ModelLabelled) for sample in examples.samples])
         self._by_people, self._by_teacher = np.flatnonzero(~taught).tolist(), np.flatnonzero(taught).tolist()
 
-    def batch(self, step: int) -> Batch:
+    def batch(self, step: int, rank: int = 0, ranks: int = 1) -> Batch:
+        """The step's pictures are the same for any number of `ranks`, and are dealt out among them."""
         recipe, settings, device = self._recipe, self._recipe.augmentation, self._examples.device
         random = np.random.default_rng([recipe.seed, step])
-        chosen = [self._examples.sample(self._choose(random)) for _ in range(recipe.batch)]
+        dealt = [self._choose(random) for _ in range(recipe.batch)][rank::ranks]
+        chosen = [self._examples.sample(index) for index in dealt]
+        if rank:
+            random = np.random.default_rng([recipe.seed, step, rank])
         views, labelled = random_views(chosen, settings, random, device, binary=recipe.loss.labels != "soft")
-        for index in np.flatnonzero(random.random(recipe.batch) < settings.drawn).tolist():
+        for index in np.flatnonzero(random.random(len(views)) < settings.drawn).tolist():
             views[index], labelled[index] = self._examples.drawing(int(random.integers(_DRAWINGS))), 1
-        for index in np.flatnonzero(random.random(recipe.batch) < settings.degraded).tolist():
+        for index in np.flatnonzero(random.random(len(views)) < settings.degraded).tolist():
             views[index, :3] = degraded(views[index, :3], random)
         pictures = views[:, :3].round() if recipe.input == "rgb" else views[:, :3]
         normalise(pictures.unbind(1), recipe.preprocessing)
