@@ -150,5 +150,5 @@ def test_a_command_imports_only_what_it_needs(tmp_path, arguments, unneeded):
         python + arguments, cwd=tmp_path, capture_output=True, text=True, check=True
     ).stderr
     imported = {line.rpartition("|")[2].strip() for line in trace.splitlines()}
-    assert "typer" in imported
+    assert "click" in imported
     assert not imported & unneeded

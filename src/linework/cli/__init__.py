@@ -3,35 +3,23 @@
 import sys
 import warnings
 from io import TextIOWrapper
-from typing import Annotated, cast
+from typing import cast
 
-import typer
+import click
 
 from linework.cli import detect, models, plot, score, train
 from linework.cli.display import complain
 from linework.errors import BadFilesError, LineworkError, UsageError
 
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+_INTERRUPTED = 130
+
+
+@click.group(
+    commands=[detect.detect, score.score, plot.plot, train.train, models.models],
+    context_settings={"show_default": True, "help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (detect.detect, score.score, plot.plot, train.train, models.models):
-    app.command()(command)
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(version("linework"))
-        raise typer.Exit
-
-
-@app.callback()
-def _linework(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
-) -> None:
+@click.version_option(package_name="linework", message="%(version)s")
+def app() -> None:
     """Find the contours a person would draw in a picture, score contour maps, and train contour models."""
 
 
@@ -40,7 +28,12 @@ def main() -> None:
     warnings.filterwarnings("ignore", module="PIL")
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="linework")
+        sys.exit(app(prog_name="linework", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit(_INTERRUPTED)
     except (LineworkError, OSError) as error:
         for line in error.lines if isinstance(error, BadFilesError) else [str(error)]:
             complain(line)

@@ -3,14 +3,14 @@
 import math
 import sys
 import time
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import TYPE_CHECKING, Self
 
-import typer
+import click
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-Threads = Annotated[int | None, typer.Option(metavar="N", help="Cores to use.  [default: all]")]
+threads_option = click.option("--threads", type=int, metavar="N", help="Cores to use.  [default: all]")
 
 _SECONDS_BETWEEN_LOG_LINES = 30
 

@@ -1,3 +1,7 @@
+import click
+
+
+@click.command()
 def models() -> None:
     """List the models that --model takes by name."""
     from linework.detection.card import read_card, read_parts

@@ -1,26 +1,21 @@
-from pathlib import Path
-from typing import Annotated
-
-import typer
+import click
 
 from linework.cli.display import say
 from linework.errors import UsageError
 
 
-def plot(
-    results: Annotated[
-        list[Path],
-        typer.Argument(metavar="RESULT", help="Result folders, *_bdry_thr.txt files, or folders of them."),
-    ],
-    out: Annotated[Path, typer.Option("-o", "--out", metavar="FILE", help="A .png, .pdf or .svg file.")],
-    name: Annotated[
-        list[str] | None, typer.Option(help="The legend's name for each RESULT, in order.")
-    ] = None,
-) -> None:
-    """Draw precision against recall for several detectors."""
+@click.command()
+@click.argument("results", metavar="RESULT...", nargs=-1, required=True)
+@click.option("-o", "--out", metavar="FILE", required=True, help="A .png, .pdf or .svg file.")
+@click.option("--name", "names", multiple=True, help="The legend's name for each RESULT, in order.")
+def plot(results: tuple[str, ...], out: str, names: tuple[str, ...]) -> None:
+    """Draw precision against recall for several detectors.
+
+    A RESULT is a result folder, a *_bdry_thr.txt file, or a folder of those.
+    """
     from linework.scoring import figure
 
-    if name and not len(name) == len(set(name)) == len(results):
+    if names and not len(names) == len(set(names)) == len(results):
         raise UsageError("give one --name for each RESULT, all different")
-    figure.plot(dict(zip(name, results, strict=True)) if name else results, out)
+    figure.plot(dict(zip(names, results, strict=True)) if names else results, out)
     say(f"Wrote {out}")

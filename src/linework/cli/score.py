@@ -1,79 +1,60 @@
 import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Any
 
-import typer
+import click
 
-from linework.cli.display import Display, Threads, say
+from linework.cli.display import Display, say, threads_option
 from linework.errors import counted
 
 
-def score(
-    maps: Annotated[Path, typer.Argument(metavar="MAPS", help="A folder of contour maps.")],
-    truth: Annotated[Path, typer.Argument(metavar="TRUTH", help="A folder of labels, paired by name.")],
-    out: Annotated[
-        Path | None,
-        typer.Option("-o", "--out", metavar="DIR", help="Write the result files and a report here."),
-    ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as one JSON object.")] = False,
-    nms: Annotated[
-        Literal["auto", "on", "off"],
-        typer.Option(help="Suppress the maps; auto does so unless they are thin."),
-    ] = "auto",
-    polarity: Annotated[
-        Literal["auto", "bright", "dark"], typer.Option(help="The colour of the maps' lines.")
-    ] = "auto",
-    labels: Annotated[
-        Literal["auto", "edges", "as-drawn", "regions"],
-        typer.Option(help="What TRUTH holds. as-drawn takes all that is not zero."),
-    ] = "auto",
-    split: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME", help="TRUTH is the root of BSDS500, VOC, SBD or NYUD: score this split."
-        ),
-    ] = None,
-    ignore: Annotated[
-        int | None, typer.Option(metavar="VALUE", help="The void value of region labels.")
-    ] = None,
-    tolerance: Annotated[
-        float | None,
-        typer.Option(
-            help="How far a match may lie, as a share of the diagonal.  [default: 0.0075, or the dataset's]"
-        ),
-    ] = None,
-    thresholds: Annotated[int, typer.Option(metavar="N", help="Points on the curve.")] = 99,
-    bootstrap: Annotated[bool, typer.Option("--bootstrap", help="Add a 95% interval for ODS.")] = False,
-    crispness: Annotated[
-        bool, typer.Option("--crispness", help="Add ODS with no NMS and no skeletonising.")
-    ] = False,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace results already in DIR.")] = False,
-    threads: Threads = None,
-) -> None:
-    """Score contour maps by the Berkeley benchmark: ODS, OIS and AP."""
+@click.command()
+@click.argument("maps")
+@click.argument("truth")
+@click.option("-o", "--out", metavar="DIR", help="Write the result files and a report here.")
+@click.option("--json", "as_json", is_flag=True, help="Print the figures as one JSON object.")
+@click.option(
+    "--nms",
+    type=click.Choice(["auto", "on", "off"]),
+    default="auto",
+    help="Suppress the maps; auto does so unless they are thin.",
+)
+@click.option(
+    "--polarity",
+    type=click.Choice(["auto", "bright", "dark"]),
+    default="auto",
+    help="The colour of the maps' lines.",
+)
+@click.option(
+    "--labels",
+    type=click.Choice(["auto", "edges", "as-drawn", "regions"]),
+    default="auto",
+    help="What TRUTH holds. as-drawn takes all that is not zero.",
+)
+@click.option("--split", metavar="NAME", help="TRUTH is the root of a dataset: score this split.")
+@click.option("--ignore", type=int, metavar="VALUE", help="The void value of region labels.")
+@click.option(
+    "--tolerance",
+    type=float,
+    help="How far a match may lie, as a share of the diagonal.  [default: 0.0075, or the dataset's]",
+)
+@click.option("--thresholds", default=99, metavar="N", help="Points on the curve.")
+@click.option("--bootstrap", is_flag=True, help="Add a 95% interval for ODS.")
+@click.option("--crispness", is_flag=True, help="Add ODS with no NMS and no skeletonising.")
+@click.option("--overwrite", is_flag=True, help="Replace results already in DIR.")
+@threads_option
+def score(out: str | None, as_json: bool, **options: Any) -> None:
+    """Score contour maps by the Berkeley benchmark: ODS, OIS and AP.
+
+    MAPS is a folder of maps, and TRUTH a folder of labels, paired by name.
+    """
     from linework.scoring import benchmark
 
     with Display("Scoring") as display:
-        result = benchmark.score(
-            maps,
-            truth,
-            out=out,
-            nms=nms,
-            polarity=polarity,
-            labels=labels,
-            split=split,
-            ignore=ignore,
-            tolerance=tolerance,
-            thresholds=thresholds,
-            bootstrap=bootstrap,
-            crispness=crispness,
-            overwrite=overwrite,
-            threads=threads,
-            progress=display.count,
-        )
+        result = benchmark.score(out=out, progress=display.count, **options)
     for note in result.notes:
         say(note)
     if out:
-        say(f"Report: {out / 'report.html'}")
+        say(f"Report: {Path(out, 'report.html')}")
     plain = f"{result}  ({counted(result.images, 'picture')}, threshold {result.threshold:.2f})"
     print(json.dumps(result.to_dict()) if as_json else plain)

@@ -1,44 +1,34 @@
 import os
-from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from linework.cli.display import Display, say
 
 
-def train(
-    recipe: Annotated[
-        str, typer.Argument(metavar="RECIPE", help="A built-in recipe, such as finetune, or a TOML file.")
-    ],
-    data: Annotated[Path, typer.Option(metavar="DIR", help="images/ beside labels/, or a dataset's root.")],
-    out: Annotated[
-        Path,
-        typer.Option("-o", "--out", metavar="RUN", help="The run's folder. The same command resumes it."),
-    ],
-    start: Annotated[
-        str | None, typer.Option("--from", metavar="M", help="Start from this model's weights.")
-    ] = None,
-    minutes: Annotated[
-        float | None, typer.Option(metavar="N", help="Fit the whole run into about this time.")
-    ] = None,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a value of the recipe.")
-    ] = None,
-) -> None:
-    """Train a model. The finished RUN works as --model."""
+@click.command()
+@click.argument("recipe")
+@click.option("--data", metavar="DIR", required=True, help="images/ beside labels/, or a dataset's root.")
+@click.option(
+    "-o", "--out", metavar="RUN", required=True, help="The run's folder. The same command resumes it."
+)
+@click.option("--from", "from_", metavar="M", help="Start from this model's weights.")
+@click.option("--minutes", type=float, metavar="N", help="Fit the whole run into about this time.")
+@click.option("--set", metavar="KEY=VALUE", multiple=True, help="Change a value of the recipe.")
+def train(out: str, **options: Any) -> None:
+    """Train a model. The finished RUN works as --model.
+
+    RECIPE is a built-in one, such as finetune, or a TOML file.
+    """
     from linework.training import api
 
     try:
         with Display("Training") as display:
-            card = api.train(
-                recipe, data, out, from_=start, minutes=minutes, set=settings or [], watcher=display
-            )
+            card = api.train(out=out, watcher=display, **options)
     except KeyboardInterrupt:
         say("Stopped. The same command resumes from the last checkpoint.")
         raise
-    if os.environ.get("RANK", "0") != "0":  # Under torchrun, the first process speaks for all.
-        return
-    for dataset, figures in card.scores.items():
-        print(f"{dataset}: {figures}")
-    say(f"Use it with: linework detect PICTURE -o OUT --model {out}")
+    if os.environ.get("RANK", "0") == "0":  # Under torchrun, the first process speaks for all.
+        for dataset, figures in card.scores.items():
+            print(f"{dataset}: {figures}")
+        say(f"Use it with: linework detect PICTURE -o OUT --model {out}")
