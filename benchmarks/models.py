@@ -2,34 +2,22 @@
 
 import argparse
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
 import torch
-from peers import PIDINET, PIDINET_HELP, canny, load_pidinet, photo, run_pidinet
-from PIL import Image
-from timing import describe_machine, race
+from inputs import USUAL, copies, photo, saved
+from peers import PIDINET, PIDINET_HELP, canny, load_pidinet, run_pidinet
+from timing import describe_machine, pace, race
 
 import linework
-
-SIZE = (512, 320)
 
 
 def folder_time(model: str, pictures: int, **options) -> float:
     """Seconds for each picture of a folder, from JPEG to PNG, without the start."""
     with tempfile.TemporaryDirectory() as scratch:
-        folder, done = Path(scratch, "pictures"), []
-        folder.mkdir()
-        for index in range(pictures):
-            Image.fromarray(photo(*SIZE)).save(folder / f"{index}.jpg", quality=90)
-
-        def clock(*_) -> None:
-            done.append(time.perf_counter())
-
-        linework.detect_files(folder, Path(scratch, "maps"), model=model, progress=clock, **options)
-    warm = pictures // 4
-    return (done[-1] - done[warm - 1]) / (pictures - warm)
+        folder = copies(Path(scratch, "pictures"), saved(Path(scratch, "one.jpg"), photo(*USUAL)), pictures)
+        return pace(partial(linework.detect_files, folder, Path(scratch, "maps"), model=model, **options))
 
 
 if __name__ == "__main__":
@@ -45,7 +33,7 @@ if __name__ == "__main__":
     if arguments.device == "cuda":
         print(torch.cuda.get_device_name(), "\n")
 
-    picture = photo(*SIZE)
+    picture = photo(*USUAL)
     options = {
         model: {"device": arguments.device, "weights": arguments.alexnet if model == "pixel-svm" else None}
         for model in arguments.models

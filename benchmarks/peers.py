@@ -1,21 +1,14 @@
-"""The detectors that linework is timed beside, and the picture that all are timed on."""
+"""The detectors that linework is timed beside."""
 
 import warnings
 from functools import partial
 from unittest import mock
 
-import cv2
 import numpy as np
 import torch
-from PIL import Image
-from skimage import data
 
 PIDINET = "lllyasviel/Annotators"
 PIDINET_HELP = "a folder or hub repository with table5_pidinet.pth"
-
-
-def photo(width: int, height: int) -> np.ndarray:
-    return np.asarray(Image.fromarray(data.coffee()).resize((width, height), Image.Resampling.LANCZOS))
 
 
 def load_pidinet(source: str):
@@ -30,6 +23,8 @@ def load_pidinet(source: str):
 
 
 def canny(picture: np.ndarray) -> np.ndarray:
+    import cv2
+
     return cv2.Canny(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), 100, 200)
 
 

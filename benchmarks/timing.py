@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import os
 import platform
 import re
 import statistics
@@ -12,6 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from linework.cores import thread_count
+
+# Or the bare import, which is timed as a floor, would report usage.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 # Runs a command, and prints the most memory that it held. A small parent keeps that figure honest:
 # on Linux a child's peak starts from its parent's.
@@ -47,6 +51,13 @@ def race(
             while time.perf_counter() < until:
                 times[name].append(timed(work)[0])
     return {name: statistics.median(taken) for name, taken in times.items()}
+
+
+def pace(work: Callable[..., object]) -> float:
+    """Seconds for each item that `work` reports to its `progress`, once a quarter of them are done."""
+    marks = []
+    work(progress=lambda done, total: 4 * done >= total and marks.append((time.perf_counter(), done)))
+    return (marks[-1][0] - marks[0][0]) / (marks[-1][1] - marks[0][1])
 
 
 def process(*arguments: object) -> tuple[float, float]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from linework.contours.drawing import INK, check_threshold
 from linework.errors import UsageError
 from linework.files.levels import quantised
 from linework.files.maps import Map, encode_picture
@@ -26,8 +27,6 @@ SUFFIXES: dict[Format, tuple[str, ...]] = {
 }
 """The files that can hold each format. The first is the one that a folder gets."""
 
-_OVERLAY_INK = (255, 0, 128)
-
 
 @dataclass(frozen=True)
 class Style:
@@ -38,8 +37,8 @@ class Style:
     def __post_init__(self) -> None:
         if self.format not in get_args(Format):
             raise UsageError(f"format is one of {', '.join(get_args(Format))}, not {self.format!r}")
-        if self.threshold is not None and not 0 < self.threshold <= 1:
-            raise UsageError(f"threshold must be above 0 and at most 1, not {self.threshold}")
+        if self.threshold is not None:
+            check_threshold(self.threshold)
 
     def encode(self, edges: Map, picture: Picture | None, suffix: str, suggested_threshold: float) -> bytes:
         """A whole file. `edges` is used up, and only an overlay needs the `picture`."""
@@ -61,7 +60,7 @@ class Style:
             return quantised(self._values(edges), 255, np.uint8)
         assert picture is not None
         overlay, cover = Image.fromarray(picture), Image.fromarray(quantised(self._cut(edges), 255, np.uint8))
-        overlay.paste((0, 0, 0) if self.invert else _OVERLAY_INK, mask=cover)
+        overlay.paste((0, 0, 0) if self.invert else INK, mask=cover)
         return np.asarray(overlay)
 
     def _cut(self, edges: Map) -> Map:

@@ -1,5 +1,7 @@
 """A map made at the working size, brought back to the size of its picture."""
 
+from functools import reduce
+
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -29,8 +31,8 @@ def _crests(edges: NDArray[np.float32]) -> NDArray[np.float32]:
 
     steepest, crests = np.full_like(edges, -1), edges
     for dy, dx in ((0, 1), (1, 0), (1, 1), (1, -1)):
-        line = np.array([shifted(k * dy, k * dx) for k in range(-_REACH, _REACH + 1)])
-        highest = line.max(axis=0)
+        line = [shifted(k * dy, k * dx) for k in range(-_REACH, _REACH + 1)]
+        highest = reduce(np.maximum, line)
         fall = (2 * highest - line[0] - line[-1]) / np.hypot(dy, dx, dtype=np.float32)
         crests, steepest = np.where(fall > steepest, highest, crests), np.maximum(fall, steepest)
     return crests

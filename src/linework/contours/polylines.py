@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
 from linework.contours.compiled import compiled
+from linework.contours.drawing import check_threshold
 from linework.contours.ridges import checked_map, find_ridges
 from linework.contours.strokes import Stroke, strokes_of
-from linework.errors import UsageError
 
 # A line goes on through spots this much weaker than the threshold.
 _WEAK_SHARE = 0.3
@@ -25,8 +25,7 @@ def trace(edges: ArrayLike, *, threshold: float = 0.35) -> list[NDArray[np.float
 
     Whole numbers are the centres of pixels. A closed line ends on its first point.
     """
-    if not 0 < threshold <= 1:
-        raise UsageError(f"threshold must be above 0 and at most 1, not {threshold}")
+    check_threshold(threshold)
     ridges = find_ridges(checked_map(edges), _WEAK_SHARE * threshold)
     strong, lines = ridges.strengths >= threshold, []
     for stroke in strokes_of(ridges):

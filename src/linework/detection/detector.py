@@ -2,15 +2,21 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from linework.contours.enlarge import enlarged
-from linework.detection.card import MAX_SCALE, Card, FusedCard, Size
-from linework.detection.prepare import depth_picture, extended, normalised, resized, working_shape
+from linework.detection.card import Card, FusedCard, Size
+from linework.detection.prepare import (
+    check_scales,
+    depth_picture,
+    extended,
+    normalised,
+    resized,
+    working_shape,
+)
 from linework.detection.tiles import tiled
 from linework.errors import LineworkError, UsageError, dimensions, explained
 from linework.files.decoding import check_pixels
@@ -101,9 +107,7 @@ class Detector:
         if size not in (None, "native") and not (isinstance(size, int | np.integer) and size >= 1):
             raise UsageError(f"size must be native or a whole number above 0, not {size!r}")
         if scales is not None:
-            listed = list(scales) if isinstance(scales, Sequence | np.ndarray) else []
-            if not listed or not all(isinstance(one, Real) and 0 < float(one) <= MAX_SCALE for one in listed):
-                raise UsageError(f"scales must be numbers above 0 and up to {MAX_SCALE}, not {scales!r}")
+            check_scales(scales)
 
 
 def _blended(maps: Iterator[Map], shares: Sequence[float]) -> Map:

@@ -1,7 +1,8 @@
 """The one path from pixels to a network's input, for training and detection alike."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from linework.contours.holes import filled_from_nearest
-from linework.detection.card import Preprocessing, Size
+from linework.detection.card import MAX_SCALE, Preprocessing, Size
+from linework.errors import UsageError
 from linework.files.depth import Depth
 
 Pixel = TypeVar("Pixel", np.uint8, np.float32)
@@ -17,6 +19,12 @@ Pixel = TypeVar("Pixel", np.uint8, np.float32)
 # Without this, a long thin strip, once padded, would be far larger than the working size.
 _LONGEST_SIDE_IN_SIZES = 16
 _FAR_GREY = 224
+
+
+def check_scales(scales: Sequence[float]) -> None:
+    listed = list(scales) if isinstance(scales, Sequence | np.ndarray) else []
+    if not listed or not all(isinstance(one, Real) and 0 < float(one) <= MAX_SCALE for one in listed):
+        raise UsageError(f"scales must be numbers above 0 and up to {MAX_SCALE}, not {scales!r}")
 
 
 def working_shape(height: int, width: int, size: Size, scale: float) -> tuple[int, int]:

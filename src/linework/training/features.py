@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 
-from linework.detection.card import MAX_SCALE, Preprocessing
-from linework.detection.prepare import extended, normalised, resized
+from linework.detection.card import Preprocessing
+from linework.detection.prepare import check_scales, extended, normalised, resized
 from linework.errors import UsageError, explained
 from linework.files.pictures import Picture, PictureSource, read_picture
 from linework.networks import alexnet
@@ -61,8 +61,7 @@ class PixelFeatures:
         """The same for the picture at each scale, from one pass. All are on the picture's own pixel grid."""
         picture = read_picture(image)
         height, width = picture.shape[:2]
-        if not len(scales) or not all(0 < scale <= MAX_SCALE for scale in scales):
-            raise UsageError(f"scales must be numbers above 0 and up to {MAX_SCALE}, not {scales!r}")
+        check_scales(scales)
         if height * width * sum(scale**2 for scale in scales) > MAX_PIXELS:
             raise UsageError(f"the scales of a picture may hold {MAX_PIXELS // 10**6} megapixels: reduce it")
         places = (

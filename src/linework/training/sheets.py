@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
+from linework.contours.drawing import INK
 from linework.detection.prepare import as_planes
 from linework.files.maps import encode_picture
 
 _CELL, _COLUMNS, _CAPTION = 400, 4, 16
-_INK = (255, 0, 128)
 
 
 def spread(items: Sequence[Any], most: int) -> list[Any]:
@@ -39,7 +39,7 @@ def _cell(name: str, picture: NDArray[Any], lines: NDArray[Any]) -> Image.Image:
     image.thumbnail((_CELL, _CELL))
     # Widened first, so that reducing them loses none.
     wide = ndimage.maximum_filter((255 * lines.clip(0, 1)).astype(np.uint8), -(-max(lines.shape) // _CELL))
-    image.paste(_INK, mask=Image.fromarray(wide).resize(image.size, Image.Resampling.NEAREST))
+    image.paste(INK, mask=Image.fromarray(wide).resize(image.size, Image.Resampling.NEAREST))
     cell = Image.new("RGB", (image.width, image.height + _CAPTION), "white")
     cell.paste(image, (0, _CAPTION))
     ImageDraw.Draw(cell).text((2, 2), ascii(name)[1:-1], "black")
