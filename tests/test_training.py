@@ -198,3 +198,10 @@ def test_augmented_targets_stay_on_their_contours(data, tmp_path):
             assert target[0][slope > 0.6 * slope.max()].mean() > 0.6
         else:
             assert target.max() == 0
+
+
+def test_a_settled_network_learns_on_with_fixed_statistics(data, tmp_path):
+    run = trained("fast", data, tmp_path, *TINY, "steps=4", "optimiser.settle=1")
+    layers = [one for one in load_network(run, read_card(run)).modules() if hasattr(one, "running_mean")]
+    assert not any(layer.running_mean.any() for layer in layers)
+    assert any(layer.bias.any() for layer in layers)

@@ -39,7 +39,7 @@ class Cluster:
 
     def __init__(self, settings: Settings, threads: int | None, landmark: Path) -> None:
         self._landmark = landmark
-        resources = ray.cluster_resources()  # type: ignore[no-untyped-call]
+        resources = ray.cluster_resources()
         cores = int(min(resources.get("CPU", 0), threads or math.inf))
         self._gpus = int(settings.device == "cuda")
         if self._gpus and not resources.get("GPU"):
@@ -64,7 +64,7 @@ class Cluster:
         done = 0
         with explained("the Ray job stopped, and --resume goes on from there", RayError):
             results = ray.data.from_items(rows, override_num_blocks=len(rows)).map(
-                _Worker,  # type: ignore[arg-type]
+                _Worker,
                 fn_constructor_args=(self._settings, self._cores_each, os.getcwd(), self._landmark),
                 compute=pool,
                 num_cpus=self._cores_each,

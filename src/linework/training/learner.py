@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
@@ -16,6 +17,15 @@ from linework.training.recipe import Optimiser, Recipe
 from linework.training.run import Run
 from linework.training.team import Team
 from linework.training.views import Views
+
+
+class Pace(NamedTuple):
+    """How one step is to be taken."""
+
+    rate: float
+    """As a share of the full rate."""
+    settled: bool
+    """Whether all batch statistics are frozen by now."""
 
 
 class Learner:
@@ -42,17 +52,16 @@ class Learner:
             self._accelerator.load_state(str(checkpoint))
         self._team.meet()  # Before the leader can delete it.
 
-    def steps(self, first: int, next_rate: Callable[[], float | None], run: Run) -> Iterator[float]:
-        """The loss of each step, for as long as `next_rate` gives a share of the full rate."""
+    def steps(self, first: int, next_pace: Callable[[], Pace | None], run: Run) -> Iterator[float]:
+        """The loss of each step, for as long as `next_pace` gives one."""
         recipe, team, accelerator = self._recipe, self._team, self._accelerator
         learning = [weights for weights in self._network.parameters() if weights.requires_grad]
         batch, step = self._views.batch(first, team.rank, team.size), first
         with quick_on_cpu(self._network, self._device):
-            while (rate := next_rate()) is not None:
-                if step == first or not self._network.training:  # A validation switches it off.
-                    _set_training(self._network, recipe.optimiser)
+            while pace := next_pace():
+                _set_training(self._network, recipe.optimiser, pace)
                 for group in self._optimiser.param_groups:
-                    group["lr"] = group["full_rate"] * rate
+                    group["lr"] = group["full_rate"] * pace.rate
                 # Dropout, like the views, then needs no state to be resumed.
                 torch.manual_seed(hash((recipe.seed, step, team.rank)))
                 loss = contour_loss(
@@ -80,11 +89,15 @@ def _diverged(loss: float, step: int, run: Run) -> str:
     )
 
 
-def _set_training(network: nn.Module, settings: Optimiser) -> None:
-    """A few small crops say less about the encoder's statistics than its pretraining did."""
+def _set_training(network: nn.Module, settings: Optimiser, pace: Pace) -> None:
+    """A few small crops say less about the encoder's statistics than its pretraining did.
+
+    The rest of a network comes to lean on each batch's own, unless it has time to settle on fixed ones.
+    """
     network.train()
     for name, layer in network.named_modules():
-        if settings.frozen_statistics and name.startswith("encoder.") and isinstance(layer, nn.BatchNorm2d):
+        frozen = pace.settled or (settings.frozen_statistics and name.startswith("encoder."))
+        if frozen and isinstance(layer, nn.BatchNorm2d):
             layer.eval()
 
 

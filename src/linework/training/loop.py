@@ -8,7 +8,7 @@ from collections import deque
 from pathlib import Path
 
 from linework.errors import explained
-from linework.training.learner import Learner
+from linework.training.learner import Learner, Pace
 from linework.training.monitor import Monitor
 from linework.training.recipe import Recipe
 from linework.training.run import Run
@@ -39,9 +39,10 @@ def fit(
         # Not through Accelerate, which would unpickle it, and so let a run's folder run code.
         Path(folder, _SCHEDULE_FILE).write_text(json.dumps(schedule.state_dict()), "utf-8")
 
-    def next_rate() -> float | None:
-        settings = recipe.optimiser
-        return team.tell(schedule.rate(settings.warmup, settings.power) if schedule.done() < 1 else None)
+    def next_pace() -> Pace | None:
+        settings, done = recipe.optimiser, schedule.done()
+        pace = Pace(schedule.rate(settings.warmup, settings.power), settled=done >= 1 - settings.settle)
+        return team.tell(pace if done < 1 else None)
 
     if checkpoint := team.tell(run.checkpoint()):
         learner.load(checkpoint)
@@ -51,7 +52,7 @@ def fit(
 
     losses: deque[float] = deque(maxlen=100)
     saved = -math.inf
-    for loss in learner.steps(team.tell(schedule.step), next_rate, run):
+    for loss in learner.steps(team.tell(schedule.step), next_pace, run):
         schedule.step += 1
         losses.append(loss)
         watcher.advance(schedule.done(), f"step {schedule.step}, loss {statistics.fmean(losses):.4f}")

@@ -62,6 +62,7 @@ class Optimiser(Table, frozen=True):
     momentum: Annotated[float, Meta(ge=0, lt=1)] = 0.9
     power: Amount = 1
     clip: Amount = 1
+    settle: Share = 0
 
 
 class Recipe(Table, frozen=True):
