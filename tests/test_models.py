@@ -1,4 +1,4 @@
-"""What every bundled model promises."""
+"""What every model that we ship promises."""
 
 import itertools
 import json
@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,6 +19,8 @@ from scipy import ndimage
 import linework
 from linework.datasets.layouts import read_split
 from linework.detection.catalogue import bundled_models, find_model
+
+TD_CEDN = Path(__file__).parents[1] / "models/td-cedn"
 
 
 @pytest.fixture(scope="module", params=bundled_models())
@@ -84,6 +87,23 @@ def test_a_large_picture_gives_the_contours_of_the_small_one(detector):
     assert edges.mean() < 0.75 * expected.mean()  # Sharper than a plain resize.
 
 
+@pytest.mark.parametrize("member", ["over3", "all"])
+def test_td_cedn_keeps_the_same_promises(member):
+    """On small pictures alone, since it is slow."""
+    detector = linework.load(TD_CEDN / member)
+    test_a_flat_picture_gives_a_blank_map(detector, (33, 47))
+    test_a_rectangles_sides_are_found_within_a_pixel(detector, (97, 131), (40, 90, 200), (220, 160, 60))
+    assert [detector(photo(0)[:height, :3]).shape for height in (1, 50)] == [(1, 3), (50, 3)]
+    assert (TD_CEDN / member / "weights.onnx").stat().st_size < 45e6
+
+
+def test_td_cedn_finds_what_people_draw(real_data):
+    detector, samples = linework.load(TD_CEDN), read_split(real_data / "BSDS500", "test")[::20]
+    assert (
+        linework.score([detector(one.picture) for one in samples], [one.truth for one in samples]).ods > 0.77
+    )
+
+
 def test_detect_is_the_default_model_thinned_on_request():
     edges = linework.load()(photo(0))
     assert np.array_equal(linework.detect(photo(0)), edges)
@@ -140,6 +160,7 @@ def test_models_lists_each_with_its_score_and_terms(command):
     [
         (["--help"], {"numpy", "PIL", "onnxruntime", "torch"}),
         (["detect", "a.png", "-o", "b.png"], {"torch", "numba", "scipy", "matplotlib"}),
+        (["detect", "a.png", "-o", "b.png", "--model", TD_CEDN], {"torch", "onnx"}),
         (["score", "a.png", "a.png", "--labels", "regions"], {"torch", "onnxruntime", "matplotlib"}),
     ],
 )

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import msgspec
 import pytest
 
@@ -7,6 +9,10 @@ from linework.detection.catalogue import bundled_models
 from linework.training.recipe import Recipe, layer_numbers
 from linework.training.recipe_files import BUILT_IN, built_in_recipes, read_recipe
 
+MODELS = bundled_models() | {
+    f"td-cedn-{member}": Path(__file__).parents[1] / "models/td-cedn" / member for member in ("over3", "all")
+}
+
 
 @pytest.mark.parametrize("name", built_in_recipes())
 def test_no_recipe_reads_a_test_split(name):
@@ -14,9 +20,9 @@ def test_no_recipe_reads_a_test_split(name):
     assert not any(split.startswith("test") for split in (*data.train, data.validate))
 
 
-@pytest.mark.parametrize("name", bundled_models())
-def test_a_bundled_model_is_what_its_recipe_describes(name):
-    card, recipe = read_card(bundled_models()[name]), read_recipe(name)
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_is_what_its_recipe_describes(name):
+    card, recipe = read_card(MODELS[name]), read_recipe(name)
     assert (card.summary, card.preprocessing) == (recipe.summary, recipe.preprocessing)
     if isinstance(recipe, Recipe):
         assert card.architecture == recipe.architecture

@@ -112,6 +112,7 @@ def test_every_recipe_has_the_papers_settings_and_a_short_schedule(name):
         10,
     )
     assert (paper.augmentation.whole, paper.augmentation.crop) == (True, 400)
+    assert (paper.preprocessing.scales, sgd.settle, sgd.frozen_statistics) == ((1,), 0, False)
     assert (short.architecture, short.loss) == (paper.architecture, paper.loss)
     assert short.steps <= 2000
 
