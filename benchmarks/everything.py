@@ -69,7 +69,7 @@ def warm(work: Callable[[], object]) -> float:
 def bare_network(model: str, width: int, height: int) -> float:
     seconds = 0.0
     for folder, card, _ in read_parts(find_model(model)):
-        shape = working_shape(height, width, card.preprocessing.size, 1)
+        shape = working_shape(height, width, card.preprocessing.size, *card.preprocessing.scales)
         padded, _ = extended(resized(photo(*USUAL), shape), card.preprocessing)
         network = OnnxNetwork(folder / card.weights_file, thread_count())
         seconds += warm(partial(network, normalised(padded, card.preprocessing)[None]))
