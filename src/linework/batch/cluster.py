@@ -12,6 +12,7 @@ from typing import Any
 
 import ray
 import ray.data
+from ray.data.exceptions import ExecutionTimeoutError
 from ray.exceptions import RayError
 
 from linework.batch.jobs import Attempt, Ended, Job, stills_and_videos
@@ -62,7 +63,9 @@ class Cluster:
         if videos:  # Ray gives up after half an hour of silence, and a film takes longer.
             ray.data.DataContext.get_current().execution_no_progress_timeout_s = -1
         done = 0
-        with explained("the Ray job stopped, and --resume goes on from there", RayError):
+        with explained(
+            "the Ray job stopped, and --resume goes on from there", RayError, ExecutionTimeoutError
+        ):
             results = ray.data.from_items(rows, override_num_blocks=len(rows)).map(
                 _Worker,
                 fn_constructor_args=(self._settings, self._cores_each, os.getcwd(), self._landmark),

@@ -56,7 +56,7 @@ def _start(cores: int) -> None:
 
 
 def _join(address: str) -> None:
-    with explained(f"cannot reach Ray at {address}", ValueError, RuntimeError):
+    with explained(f"cannot reach Ray at {address}", Exception):
         if address != "auto":
             head = urlsplit(f"//{address}")
             if "/" in address or not head.port:
