@@ -130,13 +130,13 @@ def test_the_papers_views_are_whole_pictures_with_binary_labels(data, tmp_path):
     )
     turns = [one.rot90(k, (2, 3)) for one in (resized, resized.flip(3)) for k in range(4)]
     seen = set()
-    for step in range(8):
+    for step in range(40):
         batch = views_of([sample], recipe, tmp_path).batch(step)
         assert batch.targets.unique().tolist() == [0, 1]
         wrong = [(batch.targets != one).sum() / one.sum() for one in turns]
         assert min(wrong) < 0.3
         seen.add(int(np.argmin(wrong)))
-    assert len(seen) > 3
+    assert len(seen) == 6  # Three turns, mirrored or not.
 
 
 @pytest.fixture(scope="module")
