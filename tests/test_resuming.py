@@ -87,3 +87,10 @@ def test_maps_beside_their_pictures_are_not_taken_for_pictures():
         assert files_in(Path("pics")) == sorted(
             f"{seed}.{end}" for seed in range(12) for end in ("jpg", "png")
         )
+
+
+def test_an_input_is_safe_behind_a_folder_that_does_not_exist_yet(command):
+    before = save(Path("pics/a.png"), photo(0)).read_bytes()
+    for out in ("new/../pics", "new/../pics/a.png"):
+        result = command("detect", "pics/a.png", "-o", out, "--overwrite")
+        assert (result.status, Path("pics/a.png").read_bytes()) == (2, before)

@@ -96,7 +96,7 @@ def _told_apart(jobs: list[Job]) -> list[Job]:
     if not _clashing(jobs):
         return jobs
     # One picture may have been reached twice, and its path spelt in two ways.
-    jobs = list({(os.path.normpath(job.picture), job.output): job for job in jobs}.values())
+    jobs = list({(str(Path(job.picture)), job.output): job for job in jobs}.values())
     clashing = _clashing(jobs)
     jobs = [_with_both_suffixes(job) if job.output.casefold() in clashing else job for job in jobs]
     if clashing := _clashing(jobs):

@@ -60,7 +60,8 @@ def detect_files(
         raise UsageError("give --overwrite or --resume, not both")
     if ray is not None:
         need_extra("ray", "--ray")
-    out = Path(out)
+    # Through new/.. no file exists yet, so none would be protected.
+    out = Path(out).resolve() if os.pardir in Path(out).parts and not os.path.exists(out) else Path(out)
     style = Style(format or format_for(out), threshold, invert)
     settings = Settings(model, gamma, weights, device, depth is not None, style, thin, size, scales)
     journal = None if names_a_file(out) else Journal(out, settings.digest())
