@@ -78,9 +78,10 @@ def test_equations_one_to_four_on_paper():
     assert contour_loss(logits, target, everywhere, BALANCED).item() == pytest.approx(prediction + 2 * side)
     halved = Loss(positive_weight="balanced", side_weight=0.5)
     assert contour_loss(logits, target, everywhere, halved).item() == pytest.approx(prediction + side)
-    # Beta is each picture's own: beside a picture with no contours, this one costs what it did alone.
+    # Beta is each picture's own, and .98 for one with no contours.
+    blank = -0.02 * math.log(0.2 * 0.5 * 0.8 * 0.9 * 0.5**8)
     pair = torch.cat([logits, logits]), torch.cat([target, 0 * target]), everywhere.expand(2, 1, 2, 2)
-    assert contour_loss(*pair, BALANCED).item() == pytest.approx((prediction + 2 * side) / 2)
+    assert contour_loss(*pair, BALANCED).item() == pytest.approx((prediction + 2 * side + blank) / 2)
 
 
 @pytest.mark.parametrize(("target", "labelled"), [(0, 1), (1, 1), (0, 0)])

@@ -13,6 +13,7 @@ from linework.files.maps import Map
 from linework.training.recipe import Loss
 
 _RIDGE_DEVIATIONS = 4  # Further out, a ridge is less than 8 bits can hold.
+_USUAL_CONTOUR_SHARE = 0.02
 
 
 def target_of(truth: Truth, settings: Loss) -> Map:
@@ -62,9 +63,13 @@ def contour_loss(logits: Tensor, target: Tensor, labelled: Tensor, settings: Los
 
 
 def balanced_cross_entropy(logits: Tensor, target: Tensor, labelled: Tensor) -> Tensor:
-    """Eq. 2, for each picture and output: contours weigh as much in all as the rest of their picture."""
+    """Eq. 2, for each picture and output: contours weigh as much in all as the rest of their picture.
+
+    By that rule a view with no contours would cost nothing, and flat areas would never be learned.
+    """
     pixels = labelled.sum(dim=(2, 3), keepdim=True).clamp(min=1)
-    beta = 1 - (target * labelled).sum(dim=(2, 3), keepdim=True) / pixels
+    share = (target * labelled).sum(dim=(2, 3), keepdim=True) / pixels
+    beta = 1 - share.where(share > 0, _USUAL_CONTOUR_SHARE)
     return _cross_entropy(logits, beta * target, (1 - beta) * (1 - target), labelled)
 
 
