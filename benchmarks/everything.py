@@ -132,6 +132,8 @@ def models(scratch: Path, options: argparse.Namespace) -> Iterator[Row]:
     picture, td_cedn = saved(scratch / "one.jpg", photo(*USUAL)), str(HERE.parent / "models/td-cedn")
     weights = {"weights": options.alexnet} if options.alexnet else {}
     yield detection("`pixel-svm`, 512x320", picture, None, model="pixel-svm", **weights)
+    for model in ("best", "objects"):
+        yield detection(f"`{model}`, 512x320", picture, None, model=model)
     yield detection("`models/td-cedn`, 512x320", picture, bare_network(td_cedn, *USUAL), model=td_cedn)
 
 

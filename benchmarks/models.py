@@ -20,23 +20,15 @@ def folder_time(model: str, pictures: int, **options) -> float:
         return pace(partial(linework.detect_files, folder, Path(scratch, "maps"), model=model, **options))
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="+", help="names or folders")
-    parser.add_argument("--pidinet", default=PIDINET, help=PIDINET_HELP)
-    parser.add_argument("--alexnet", help="the weights for pixel-svm, in place of the download")
-    parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
-    parser.add_argument("--pictures", type=int, default=8, help="in the folder")
-    parser.add_argument("--seconds", type=float, default=1, help="for each model in each of five rounds")
-    arguments = parser.parse_args()
-    describe_machine("torch", "controlnet-aux")
+def compare(models: list[str], arguments: argparse.Namespace) -> dict[str, float]:
+    """Print the table, and give the seconds of a warm call."""
+    describe_machine("onnxruntime", "torch", "controlnet-aux")
     if arguments.device == "cuda":
         print(torch.cuda.get_device_name(), "\n")
-
     picture = photo(*USUAL)
     options = {
         model: {"device": arguments.device, "weights": arguments.alexnet if model == "pixel-svm" else None}
-        for model in arguments.models
+        for model in models
     }
     runners = {model: partial(linework.load(model, **options[model]), picture) for model in options}
     runners["PiDiNet"] = partial(run_pidinet, load_pidinet(arguments.pidinet).to(arguments.device), picture)
@@ -44,9 +36,25 @@ if __name__ == "__main__":
     times = race(runners, seconds_each=arguments.seconds)
     print("| Model | Warm call | PiDiNet's time over it | In a folder |\n" + "| --- " * 4 + "|")
     for name, taken in times.items():
-        each = (
-            f"{1000 * folder_time(name, arguments.pictures, **options[name]):.1f} ms"
-            if name in options
-            else ""
-        )
+        each = ""
+        if name in options:
+            pictures = max(8, round(4 * arguments.seconds / taken))
+            each = f"{1000 * folder_time(name, pictures, **options[name]):.1f} ms"
         print(f"| {name} | {1000 * taken:.1f} ms | {times['PiDiNet'] / taken:.2f} | {each} |", flush=True)
+    return times
+
+
+def parser_for(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--pidinet", default=PIDINET, help=PIDINET_HELP)
+    parser.add_argument("--alexnet", help="the weights for pixel-svm, in place of the download")
+    parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
+    parser.add_argument("--seconds", type=float, default=1, help="for each model in each of five rounds")
+    return parser
+
+
+if __name__ == "__main__":
+    parser = parser_for(__doc__)
+    parser.add_argument("models", nargs="+", help="names or folders")
+    arguments = parser.parse_args()
+    compare(arguments.models, arguments)

@@ -28,6 +28,14 @@ def canny(picture: np.ndarray) -> np.ndarray:
     return cv2.Canny(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), 100, 200)
 
 
+def graded_canny(picture: np.ndarray) -> np.ndarray:
+    """A map that the benchmark can threshold: the share of a ladder of thresholds that keep each pixel."""
+    import cv2
+
+    grey = cv2.GaussianBlur(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), (0, 0), 2)
+    return np.mean([cv2.Canny(grey, 0.4 * high, high, L2gradient=True) > 0 for high in range(4, 300, 4)], 0)
+
+
 def run_pidinet(pidinet, picture: np.ndarray) -> np.ndarray:
     """controlnet-aux rounds each side to a multiple of 64, so only such sizes are the same job for all."""
     side = min(picture.shape[:2])

@@ -1,28 +1,21 @@
-"""A teacher's labels, and the foundation network that is the usual teacher."""
+"""A teacher's labels and a student's use of them."""
 
 import shutil
 
-import huggingface_hub
 import numpy as np
 import pytest
-import timm
 import torch
 from PIL import Image
 from runs import Quiet, trained, views_of
-from safetensors.torch import load_file, save_file
 from scenes import files_in, outlines, photo, regions, save
 
 import linework
-from linework import errors
 from linework.datasets.layouts import read_split
 from linework.detection.card import Split, read_card
-from linework.detection.torch_runtime import borrowed
-from linework.networks import build
 from linework.training import teacher
 from linework.training.loss import contour_loss
 from linework.training.recipe import Teacher
 from linework.training.recipe_files import read_recipe
-from linework.training.validation import live
 
 STUDENT = [
     "start=",
@@ -35,7 +28,6 @@ STUDENT = [
     "steps=120",
     "batch=4",
 ]
-SMALL = ["architecture={sam='tiny', dino='test_vit', widths=[4, 8, 8, 8], zoom=1}", "augmentation.crop=64"]
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +65,7 @@ def test_maps_are_reused_and_never_stale(pictures, tmp_path, monkeypatch):
 
 
 def test_the_students_loss_is_least_at_the_teachers_map(pictures, tmp_path):
-    recipe = read_recipe("distil", ["teacher={model='fast', scales=[1]}"])
+    recipe = read_recipe("distil", ["teacher={model='fast', positive_weight=3}"])
     (sample,) = teacher.label([pictures / "0/10.png"], recipe.teacher, 576, tmp_path, 99, Quiet())
     target = torch.tensor(sample.read_target(recipe.teacher))[None, None]
     logits = torch.tensor(np.asarray(Image.open(sample.truth)) / 255).logit(1e-6)[None, None].requires_grad_()
@@ -92,68 +84,3 @@ def test_the_teacher_gets_its_share_of_the_views(data, tmp_path):
 
 def test_only_the_train_split_of_a_known_dataset_is_labelled(data):
     assert {file.parent.name for file in teacher.unlabelled_pictures(data)} == {"train"}
-
-
-@pytest.fixture(scope="module")
-def clones(tmp_path_factory):
-    """Random weights under the names that SAM 2.1 and DINOv2 are published with."""
-    folder = tmp_path_factory.mktemp("clones")
-    torch.manual_seed(0)
-    sam = {
-        "vision_encoder.backbone."
-        + name.replace("norm", "layer_norm")
-        .replace("fc1", "proj_in")
-        .replace("embed.proj", "embed.projection"): tensor
-        for name, tensor in timm.create_model("sam2_hiera_tiny").state_dict().items()
-    }
-    for name, tensors in (
-        ("sam2.1-hiera-tiny", sam),
-        ("test_vit", timm.create_model("test_vit").state_dict()),
-    ):
-        (folder / name).mkdir()
-        save_file(tensors, folder / name / "model.safetensors")
-    return folder
-
-
-@pytest.fixture(scope="module")
-def foundation(data, clones, tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(clones / "empty"))
-        patch.setattr(
-            huggingface_hub, "hf_hub_download", lambda repo, file: clones / repo.split("/")[1] / file
-        )
-        run = trained("best", data, tmp_path_factory.mktemp("first"), *SMALL, "steps=3", "batch=2")
-        return run, trained("best", data, tmp_path_factory.mktemp("second"), *SMALL, "steps=0", start=run)
-
-
-def test_a_foundation_model_stores_only_what_it_learned(foundation, clones):
-    run, again = foundation
-    card, stored = read_card(run), load_file(run / "weights.safetensors")
-    network = build(card.architecture, pretrained=clones)
-    assert stored.keys() == network.state_dict().keys() - borrowed(network).keys()
-    assert all(tensor.any() for name, tensor in stored.items() if name.endswith(".up"))
-    assert (run / "weights.safetensors").read_bytes() == (again / "weights.safetensors").read_bytes()
-    network.load_state_dict(stored, strict=False)
-    detector = linework.load(run, weights=clones)
-    for shape in [(1, 1), (45, 77)]:
-        assert detector(photo(0, shape)) == pytest.approx(
-            live(network, card).edges(photo(0, shape)), abs=0.01
-        )
-
-
-def test_offline_or_without_torch_the_message_says_what_to_do(command, foundation, tmp_path, monkeypatch):
-    detect = [
-        "detect",
-        save(tmp_path / "a.png", photo(0)),
-        "-o",
-        tmp_path / "b.png",
-        "--model",
-        foundation[0],
-    ]
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
-    (line,) = command(*detect).err.splitlines()
-    assert "DIR/sam2.1-hiera-tiny/model.safetensors and pass --weights DIR" in line
-    monkeypatch.setattr(errors, "find_spec", lambda name: None)
-    (line,) = command(*detect).err.splitlines()
-    assert 'pip install ".[torch]"' in line

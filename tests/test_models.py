@@ -18,12 +18,17 @@ from scipy import ndimage
 
 import linework
 from linework.datasets.layouts import read_split
+from linework.detection.card import read_card
 from linework.detection.catalogue import bundled_models, find_model
 
 TD_CEDN = Path(__file__).parents[1] / "models/td-cedn"
 
 
-@pytest.fixture(scope="module", params=bundled_models())
+# A picture takes them seconds, so they get the same checks on fewer and smaller ones.
+SLOW = ["best", "objects"]
+
+
+@pytest.fixture(scope="module", params=[name for name in bundled_models() if name not in SLOW])
 def detector(request):
     if request.param != "pixel-svm":
         return linework.load(request.param)
@@ -97,6 +102,31 @@ def test_td_cedn_keeps_the_same_promises_on_small_pictures(member):
     assert (TD_CEDN / member / "weights.onnx").stat().st_size < 45e6
 
 
+@pytest.mark.parametrize("name", SLOW)
+def test_the_foundation_models_keep_the_same_promises(name):
+    detector = linework.load(name)
+    for shape, grey in (((1, 1), 0), ((1, 50), 255), ((33, 47), 128), ((321, 481), 255)):
+        edges = detector(np.full((*shape, 3), grey, np.uint8))
+        assert edges.shape == shape
+        assert edges.max() < 0.1
+    test_a_rectangles_sides_are_found_within_a_pixel(detector, (97, 131), (40, 90, 200), (220, 160, 60))
+    with ThreadPoolExecutor(2) as pool:
+        assert np.array_equal(*pool.map(detector, [photo(0, (60, 80))] * 2))
+
+
+@pytest.mark.parametrize(
+    ("name", "dataset", "split"), [("best", "BSDS500", "test"), ("objects", "VOCdevkit", "val")]
+)
+def test_the_foundation_models_beat_fast_at_their_own_job(real_data, name, dataset, split):
+    samples = read_split(real_data / dataset, split)[::40]
+    truths = [one.read_truth() for one in samples]
+    own, fast = (
+        linework.score([detector(one.picture) for one in samples], truths).ods
+        for detector in (linework.load(name), linework.load())
+    )
+    assert own > fast + 0.01
+
+
 def test_td_cedn_finds_what_people_draw(real_data):
     detector, samples = linework.load(TD_CEDN), read_split(real_data / "BSDS500", "test")[::20]
     assert (
@@ -117,7 +147,7 @@ def test_the_cards_test_scores_are_the_models(detector, real_data):
     assert (result.ods, result.ois, result.ap) == pytest.approx(
         (stated.ods, stated.ois, stated.ap), abs=0.001
     )
-    assert result.ods >= (0.75 if detector.card.borrowed_sha256 else 0.8)
+    assert result.ods >= (0.75 if detector.card.borrowed_sha256 else 0.812)
 
 
 @pytest.mark.parametrize(
@@ -153,6 +183,14 @@ def test_models_lists_each_with_its_score_and_terms(command):
     assert all(name in listed for name in bundled_models())
     assert "BSDS500 test: ODS" in listed
     assert "research" in listed
+    assert listed.startswith("fast ")
+
+
+@pytest.mark.parametrize("folder", [*bundled_models().values(), TD_CEDN], ids=lambda folder: folder.name)
+def test_a_card_has_a_speed_and_a_sample(folder):
+    card = read_card(folder)
+    assert card.milliseconds
+    assert Image.open(folder / card.sample).size == (960, 320)
 
 
 @pytest.mark.parametrize(

@@ -16,13 +16,13 @@ MODELS = bundled_models() | {
 
 @pytest.mark.parametrize("name", built_in_recipes())
 def test_no_recipe_reads_a_test_split(name):
-    data = read_recipe(name, ["teacher.model=fast"] * (name == "distil")).data
+    data = read_recipe(name).data
     assert not any(split.startswith("test") for split in (*data.train, data.validate))
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_model_is_what_its_recipe_describes(name):
-    card, recipe = read_card(MODELS[name]), read_recipe(name)
+    card, recipe = read_card(MODELS[name]), read_recipe("fast-distilled" if name == "fast" else name)
     assert (card.summary, card.preprocessing) == (recipe.summary, recipe.preprocessing)
     if isinstance(recipe, Recipe):
         assert card.architecture == recipe.architecture

@@ -156,7 +156,7 @@ def test_the_papers_recipe_lowers_the_loss_of_the_full_network(data, tmp_path):
     recipe = read_recipe("td-cedn-all", ["schedule=paper", "augmentation.crop=96"])
     torch.manual_seed(0)
     network, losses = TdCedn(pretrained=False), []
-    pictures, *truth = views_of(read_split(data, "train"), recipe, tmp_path).batch(0)
+    pictures, *truth, _ = views_of(read_split(data, "train"), recipe, tmp_path).batch(0)
     optimiser = _optimiser(network, recipe.optimiser)
     for group in optimiser.param_groups:
         group["lr"] = group["full_rate"]

@@ -42,8 +42,7 @@ def plan(
             failures.append(str(error))
             continue
         for file, place in found:
-            stem, suffix = os.path.splitext(place)
-            suffix = ".mp4" if suffix.lower() in suffixes.VIDEOS else SUFFIXES[form][0]
+            stem, suffix = os.path.splitext(place)[0], ".mp4" if is_video(place) else SUFFIXES[form][0]
             output = str(out) if one_file else prefix + stem + suffix
             try:
                 jobs.append(Job(file, output, depths.partner(file, stem) if depths else None))

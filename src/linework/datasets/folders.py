@@ -99,7 +99,8 @@ def _paired(
         elif not own:
             lacks = f"{file} has no label of its name"
         used.update(own)
-        truth, own_depth = file_of(own[0]) if own else file, next(iter(depths_at[tail]), None)
+        truth = file_of(own[0]) if own else file
+        own_depth = depths_at[tail][0] if len(depths_at[tail]) == 1 else None
         samples.append(FolderSample(file.stem, file, truth, own_depth, tuple(own), lacks=lacks))
     return samples + [
         FolderSample(place.name, file_of(label), file_of(label), lacks=f"{label} has no picture of its name")

@@ -57,7 +57,9 @@ class Sample(ABC):
 
     def read_depth(self) -> Depth:
         if self.depth is None:
-            raise LineworkError(f"{self.picture} has no depth, which a model of depth learns from")
+            raise LineworkError(
+                f"{self.picture} needs exactly one depth file of its name, to learn from depth"
+            )
         return read_depth(self.depth)
 
     def cropped(self, pixels: NDArray[Any]) -> NDArray[Any]:

@@ -34,6 +34,7 @@ class Preprocessing(Table, frozen=True):
     multiple: Annotated[int, Meta(ge=1, le=256)]
     size: Size
     scales: Scales
+    least: Annotated[int, Meta(ge=0, le=1024)] = 0
 
 
 class Figures(Table, frozen=True):
@@ -62,6 +63,10 @@ class Description(Table, frozen=True, kw_only=True, omit_defaults=True):
     threshold: float
     terms: str
     scores: dict[str, Figures]
+    milliseconds: dict[str, Positive] = {}
+    """For a warm call, under the name of the picture's size and the machine."""
+    sample: str = ""
+    """A picture beside its map, in the model's folder."""
 
 
 class Card(Description, frozen=True, kw_only=True):

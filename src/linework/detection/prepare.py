@@ -39,7 +39,7 @@ def resized(pixels: NDArray[Pixel], shape: tuple[int, int]) -> NDArray[Pixel]:
         return pixels
     # Pictures must stay sharp. On a map, bicubic overshoot would be clipped, and flatten the ridges.
     method = Image.Resampling.BICUBIC if pixels.ndim == 3 else Image.Resampling.BILINEAR
-    return np.array(Image.fromarray(pixels).resize(shape[::-1], method, reducing_gap=3))
+    return np.array(Image.fromarray(pixels).resize(shape[::-1], method, reducing_gap=1.5))
 
 
 def extended(
@@ -51,7 +51,9 @@ def extended(
     """
     border, sides = preprocessing.border, picture.shape[:2]
     margins = np.zeros((picture.ndim, 2), int)
-    margins[:2] = [(border, border + -(side + 2 * border) % preprocessing.multiple) for side in sides]
+    for axis, side in enumerate(sides):
+        padded = max(side + 2 * border, preprocessing.least)
+        margins[axis] = border, padded + -padded % preprocessing.multiple - side - border
     inside = tuple(slice(border, border + side) for side in sides)
     return np.pad(picture, margins, mode="edge"), inside
 

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn.utils import parametrize
 
 from linework.cores import Device
 from linework.detection.card import Card
@@ -80,9 +79,7 @@ def load_borrowing(
         torch.set_num_threads(threads)
     network = assemble(folder, card, weights).eval().requires_grad_(False)
     bfloat16 = has_bfloat16(place)
-    for layer in [layer for layer in network.modules() if isinstance(layer, nn.Linear)]:
-        if parametrize.is_parametrized(layer):  # Add each low-rank change once, not in every call.
-            parametrize.remove_parametrizations(layer, "weight")
-        if bfloat16:
+    for layer in network.modules():
+        if bfloat16 and isinstance(layer, nn.Linear):  # Once, and not in every call.
             layer.bfloat16()
     return TorchNetwork(placed(network, place), bfloat16=bfloat16)

@@ -8,12 +8,10 @@ import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils import parametrize
 
 from linework.networks.published import from_hub
 from linework.networks.top_down import Refinement, contour_head, convolution
 
-_SAM_STAGES = 3  # The fourth holds two fifths of the weights, and DINOv2 does its job.
 _SAM_MULTIPLE = 32
 _DINO_LAYERS = 4
 # The publisher's names for SAM's tensors, and timm's.
@@ -21,105 +19,107 @@ _SAM_PREFIX = "vision_encoder.backbone."
 _SAM_NAMES = {"layer_norm": "norm", "proj_in": "fc1", "proj_out": "fc2", "projection": "proj"}
 
 
-class LowRank(nn.Module):
-    """A small learned change to a frozen matrix (LoRA: Hu et al., 2021)."""
-
-    def __init__(self, outputs: int, inputs: int, rank: int) -> None:
-        super().__init__()
-        self.down = nn.Parameter(torch.randn(rank, inputs) / inputs**0.5)
-        self.up = nn.Parameter(torch.zeros(outputs, rank))
-
-    def forward(self, frozen: Tensor) -> Tensor:
-        return frozen + self.up @ self.down
-
-
 class Encoders(nn.Module):
-    def __init__(self, sam: str, dino: str, rank: int, drop_path: float, pretrained: bool | Path) -> None:
+    def __init__(self, sam: str, dino: str, zooms: Sequence[float], pretrained: bool | Path) -> None:
         super().__init__()
-        options: dict[str, Any] = {"num_classes": 0, "drop_path_rate": drop_path}
-        hiera: Any = timm.create_model(f"sam2_hiera_{sam.replace('-', '_')}", **options)
-        hiera.blocks, hiera.head = hiera.blocks[: hiera.stage_ends[_SAM_STAGES - 1] + 1], nn.Identity()
-        self.sam = hiera
-        self.dino: Any = timm.create_model(dino, dynamic_img_size=True, **options)
+        self.sam_zoom, self.dino_zoom = zooms
+        self.sam: Any = timm.create_model(f"sam2_hiera_{sam.replace('-', '_')}", num_classes=0)
+        self.sam.head = nn.Identity()
+        self.dino: Any = timm.create_model(dino, dynamic_img_size=True, num_classes=0)
+        depth = len(self.dino.blocks)
+        self.layers = sorted({(part * depth - 1) // _DINO_LAYERS for part in range(1, _DINO_LAYERS + 1)})
+        self.channels = [stage["num_chs"] for stage in self.sam.feature_info]
+        self.channels.append(len(self.layers) * self.dino.embed_dim)
         if pretrained:
             _load(self.sam, _renamed(from_hub(f"facebook/sam2.1-hiera-{sam}", pretrained)))
             _load(self.dino, from_hub(f"timm/{dino}", pretrained))
         self.requires_grad_(False)
-        for layer in [layer for layer in self.modules() if isinstance(layer, nn.Linear) and rank]:
-            change = LowRank(layer.out_features, layer.in_features, rank)
-            parametrize.register_parametrization(layer, "weight", change)
 
-    def channels(self) -> list[int]:
-        *finer, deepest = [stage["num_chs"] for stage in self.sam.feature_info[:_SAM_STAGES]]
-        return [*finer, deepest + len(self._dino_layers()) * self.dino.embed_dim]
-
-    def forward(self, pictures: Tensor, zoom: float) -> list[Tensor]:
-        """Features at strides 4, 8 and 16 of the picture enlarged by about `zoom`."""
-        size = [_SAM_MULTIPLE * max(1, round(zoom * side / _SAM_MULTIPLE)) for side in pictures.shape[2:]]
-        *finer, deepest = self.sam.forward_intermediates(
-            _resized(pictures, size), indices=list(range(_SAM_STAGES)), intermediates_only=True
+    def forward(self, pictures: Tensor) -> list[Tensor]:
+        """SAM's features at strides 4 to 32, then DINOv2's, each of the picture at its own zoom."""
+        shapes = self.sam.forward_intermediates(
+            _zoomed(pictures, self.sam_zoom, _SAM_MULTIPLE), intermediates_only=True
         )
-        # One DINOv2 patch for each of SAM's deepest cells.
-        size = [self.dino.patch_embed.patch_size[0] * cells for cells in deepest.shape[2:]]
-        meaning = self.dino.forward_intermediates(
-            _resized(pictures, size), indices=self._dino_layers(), norm=True, intermediates_only=True
-        )
-        return [*finer, torch.cat([deepest, *meaning], dim=1)]
-
-    def _dino_layers(self) -> list[int]:
-        depth = len(self.dino.blocks)
-        return sorted({(part * depth - 1) // _DINO_LAYERS for part in range(1, _DINO_LAYERS + 1)})
+        patches = _zoomed(pictures, self.dino_zoom, self.dino.patch_embed.patch_size[0])
+        meaning = self.dino.forward_intermediates(patches, self.layers, norm=True, intermediates_only=True)
+        return [*shapes, torch.cat(meaning, dim=1)]
 
 
-class Foundation(nn.Module):
-    """`widths` are those of the pixels' own branch, then of the encoders' three stages."""
+class Decoder(nn.Module):
+    """`widths` are those of the pixels' own branch, then of SAM's strides 4, 8 and 16."""
 
-    def __init__(
-        self,
-        sam: str,
-        dino: str,
-        widths: Sequence[int],
-        zoom: float,
-        rank: int,
-        drop_path: float = 0,
-        *,
-        pretrained: bool | Path,
-    ) -> None:
+    def __init__(self, channels: Sequence[int], widths: Sequence[int], dropout: float) -> None:
         super().__init__()
-        self.zoom = zoom
-        self.encoder = Encoders(sam, dino, rank, drop_path, pretrained)
-        *finer, deepest = self.encoder.channels()
-        top, *inner, bottom = widths
-        self.context = nn.Sequential(
-            nn.BatchNorm2d(deepest), *_layer(deepest, bottom, 1), *_layer(bottom, bottom, 3)
+        # A few channels of each transformer are far larger than all the rest.
+        self.levellers = nn.ModuleList(
+            nn.Sequential(nn.BatchNorm2d(stage, affine=False), nn.Dropout2d(dropout)) for stage in channels
         )
-        stages = zip([*inner[1:], bottom], finer, inner, strict=True)
-        self.refinements = nn.ModuleList(Refinement(*channels) for channels in stages)
+        *finer, deepest, meaning = channels
+        top, *inner = widths
+        self.meaning = nn.Sequential(*_layer(meaning, inner[-1], 1), *_layer(inner[-1], inner[-1], 3))
+        finer[-1] += inner[-1]
+        stages = zip([*inner[1:], deepest], finer, inner, strict=True)
+        self.refinements = nn.ModuleList(Refinement(*stage) for stage in stages)
         self.narrow = convolution(inner[0], top, 1)
-        self.pixels = nn.Sequential(*_layer(3, top, 3), convolution(top, top, 3))
+        self.pixels = convolution(3, top, 3)
         self.blend = nn.Sequential(nn.ReLU(), *_layer(top, top, 3))
         self.head = contour_head(top, 1)
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        """(N, 3, H, W) of any size to logits (N, 1, H, W)."""
-        *finer, deepest = self.encoder(pictures, self.zoom)
-        features = self.context(deepest)
+    def forward(self, pictures: Tensor, encoded: Sequence[Tensor]) -> Tensor:
+        stages = zip(self.levellers, encoded, strict=True)
+        *finer, features, meaning = (level(stage) for level, stage in stages)
+        finer[-1] = torch.cat([finer[-1], _resized_like(self.meaning(meaning), finer[-1])], dim=1)
         for refine, fine in zip(reversed(self.refinements), reversed(finer), strict=True):
             features = refine(features, fine)
-        features = functional.interpolate(self.narrow(features), pictures.shape[2:], mode="bilinear")
-        features = self.blend(features + self.pixels(pictures))
+        features = self.blend(_resized_like(self.narrow(features), pictures) + self.pixels(pictures))
         # In bfloat16 the crest of a ridge would be flat, and NMS would keep two pixels of it.
         with torch.autocast(pictures.device.type, enabled=False):
             logits: Tensor = self.head(features.float())
         return logits
 
 
+class Foundation(nn.Module):
+    """`zooms` are SAM's and DINOv2's. Several `decoders` err differently, and cost little beside those."""
+
+    def __init__(
+        self,
+        sam: str,
+        dino: str,
+        zooms: Sequence[float],
+        widths: Sequence[int],
+        dropout: float,
+        decoders: int,
+        *,
+        pretrained: bool | Path,
+    ) -> None:
+        super().__init__()
+        self.encoder = Encoders(sam, dino, zooms, pretrained)
+        self.decoders = nn.ModuleList(
+            Decoder(self.encoder.channels, widths, dropout) for _ in range(decoders)
+        )
+
+    def forward(self, pictures: Tensor, *encoded: Tensor) -> Tensor:
+        """(N, 3, H, W) of any size to logits (N, 1, H, W); in training, to each decoder's own.
+
+        `encoded` spares the encoder its work.
+        """
+        features = encoded or self.encoder(pictures)
+        logits = torch.cat([decoder(pictures, features) for decoder in self.decoders], dim=1)
+        return logits if self.training else logits.mean(dim=1, keepdim=True)
+
+
 def _layer(inputs: int, outputs: int, kernel: int) -> tuple[nn.Module, nn.Module]:
     return convolution(inputs, outputs, kernel), nn.ReLU()
 
 
-def _resized(pictures: Tensor, size: list[int]) -> Tensor:
-    resized: Tensor = functional.interpolate(pictures, size, mode="bicubic")
+def _zoomed(pictures: Tensor, zoom: float, multiple: int) -> Tensor:
+    size = [multiple * max(1, round(zoom * side / multiple)) for side in pictures.shape[2:]]
+    zoomed: Tensor = functional.interpolate(pictures, size, mode="bicubic")
+    return zoomed
+
+
+def _resized_like(features: Tensor, other: Tensor) -> Tensor:
+    resized: Tensor = functional.interpolate(features, other.shape[2:], mode="bilinear")
     return resized
 
 

@@ -30,8 +30,8 @@ class Examples:
     """Each is (4, H, W) in 0..255: R, G, B and the target. A fifth plane says where the target is known."""
 
     def __init__(self, samples: Sequence[Sample], recipe: Recipe, device: torch.device, folder: Path) -> None:
-        self.samples, self.device = samples, device
-        self._recipe, self._folder = recipe, folder
+        self.samples, self.device, self.folder = samples, device, folder
+        self._recipe = recipe
         self._load = lru_cache(_ON_GPU if device.type == "cuda" else 0)(self._read)
 
     def sample(self, index: int) -> Tensor:
@@ -41,7 +41,7 @@ class Examples:
         return self._load("drawing", number)
 
     def _read(self, kind: str, number: int) -> Tensor:
-        if not (file := self._folder / f"{kind}-{number}.npy").exists():
+        if not (file := self.folder / f"{kind}-{number}.npy").exists():
             planes = self._drawn(number) if kind == "drawing" else self._labelled(self.samples[number])
             np.save(encoded := io.BytesIO(), planes)
             write_whole(file, encoded.getvalue())

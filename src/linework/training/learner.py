@@ -64,9 +64,8 @@ class Learner:
                     group["lr"] = group["full_rate"] * pace.rate
                 # Dropout, like the views, then needs no state to be resumed.
                 torch.manual_seed(hash((recipe.seed, step, team.rank)))
-                loss = contour_loss(
-                    self._prepared(batch.pictures), batch.targets, batch.labelled, recipe.loss
-                )
+                logits = self._prepared(batch.pictures, *batch.encoded)
+                loss = contour_loss(logits, batch.targets, batch.labelled, recipe.loss)
                 loss = loss * (len(batch.pictures) * team.size / recipe.batch)  # Shares may be unequal.
                 accelerator.backward(loss)
                 gradient_norm = accelerator.clip_grad_norm_(learning, recipe.optimiser.clip or math.inf)

@@ -42,6 +42,7 @@ class Augmentation(Table, frozen=True):
     degraded: Share
     drawn: Share
     whole: bool = False
+    views: Annotated[int, Meta(ge=0)] = 0
 
 
 class Loss(Table, frozen=True):

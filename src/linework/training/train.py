@@ -22,6 +22,7 @@ from linework.training.ending import Ending
 from linework.training.examples import Examples
 from linework.training.export import load_network
 from linework.training.features import backbone_source
+from linework.training.fixed_views import views_for
 from linework.training.learner import Learner
 from linework.training.loop import fit, follow
 from linework.training.material import Sources
@@ -68,8 +69,8 @@ class _Lesson(NamedTuple):
 def _help(team: Team) -> Description:
     while isinstance(told := team.hear(), _Lesson):
         network = placed(build(told.architecture, pretrained=False), device := torch_device())
-        views = Views(Examples(told.samples, told.recipe, device, told.run.examples), told.recipe)
-        follow(Learner(network, views, told.recipe, team), told.run, team)
+        examples = Examples(told.samples, told.recipe, device, told.run.examples)
+        follow(Learner(network, views_for(network, examples, told.recipe), told.recipe, team), told.run, team)
     card: Description = told
     return card
 
@@ -131,6 +132,7 @@ def _train_network(
         if origin and recipe.steps:
             ending.score_start(origin)
         examples = Examples(material.samples, recipe, device, run.examples)
+        views = views_for(network, examples, recipe)
         if isinstance(network, TdCedn) and recipe.pretrained and fresh and not origin:
             network.encoder.calibrate(
                 Views(examples, replace(recipe, batch=_CALIBRATION_VIEWS)).batch(0).pictures
@@ -140,7 +142,7 @@ def _train_network(
         kept_back = ending.duration + (ending.validation if recipe.keep_best else 0)
         schedule = Schedule(recipe.steps, max(_left(until) - kept_back, seconds / 4))
         team.tell(_Lesson(recipe, card.architecture, material.samples, run))
-        learner = Learner(network, Views(examples, recipe), recipe, team)
+        learner = Learner(network, views, recipe, team)
         loss = fit(learner, recipe, schedule, run, monitor, watcher, team)
         last: dict[str, float] = {"step": schedule.step} | ({} if loss is None else {"loss": loss})
         if recipe.keep_best:

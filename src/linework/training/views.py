@@ -1,5 +1,6 @@
 """The stream of training batches."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ class Batch(NamedTuple):
     """(N, 1, H, W) in [0, 1]."""
     labelled: Tensor
     """(N, 1, H, W): 1 where the target is known."""
+    encoded: Sequence[Tensor] = ()
+    """The encoder's features of the pictures, where they are known already."""
 
 
 class Views:
@@ -35,12 +38,14 @@ class Views:
 
     def batch(self, step: int, rank: int = 0, ranks: int = 1) -> Batch:
         """The step's pictures are the same for any number of `ranks`, and are dealt out among them."""
+        seed = self._recipe.seed
+        random = np.random.default_rng([seed, step])
+        dealt = [self._choose(random) for _ in range(self._recipe.batch)][rank::ranks]
+        return self._of(dealt, np.random.default_rng([seed, step, rank]) if rank else random)
+
+    def _of(self, samples: Sequence[int], random: Generator) -> Batch:
         recipe, settings, device = self._recipe, self._recipe.augmentation, self._examples.device
-        random = np.random.default_rng([recipe.seed, step])
-        dealt = [self._choose(random) for _ in range(recipe.batch)][rank::ranks]
-        chosen = [self._examples.sample(index) for index in dealt]
-        if rank:
-            random = np.random.default_rng([recipe.seed, step, rank])
+        chosen = [self._examples.sample(index) for index in samples]
         views, labelled = random_views(chosen, settings, random, device, binary=recipe.loss.labels != "soft")
         for index in np.flatnonzero(random.random(len(views)) < settings.drawn).tolist():
             views[index], labelled[index] = self._examples.drawing(int(random.integers(_DRAWINGS))), 1
