@@ -211,7 +211,7 @@ def _starting_point(
 
 def _continued(card: Card, origin: Card) -> Card:
     """Weights bring with them their network, the input that it expects, and their history."""
-    bound = {key: getattr(origin.preprocessing, key) for key in ("mean", "std", "multiple")}
+    bound = {key: getattr(origin.preprocessing, key) for key in ("mean", "std", "multiple", "least")}
     return replace(
         card,
         architecture=origin.architecture,
