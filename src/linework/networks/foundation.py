@@ -26,10 +26,13 @@ class Encoders(nn.Module):
         self.sam: Any = timm.create_model(f"sam2_hiera_{sam.replace('-', '_')}", num_classes=0)
         self.sam.head = nn.Identity()
         self.dino: Any = timm.create_model(dino, dynamic_img_size=True, num_classes=0)
-        depth = len(self.dino.blocks)
+        # An assignment narrows both to a bare Module, which has none of timm's attributes.
+        hiera: Any = self.sam
+        vit: Any = self.dino
+        depth = len(vit.blocks)
         self.layers = sorted({(part * depth - 1) // _DINO_LAYERS for part in range(1, _DINO_LAYERS + 1)})
-        self.channels = [stage["num_chs"] for stage in self.sam.feature_info]
-        self.channels.append(len(self.layers) * self.dino.embed_dim)
+        self.channels = [stage["num_chs"] for stage in hiera.feature_info]
+        self.channels.append(len(self.layers) * vit.embed_dim)
         if pretrained:
             _load(self.sam, _renamed(from_hub(f"facebook/sam2.1-hiera-{sam}", pretrained)))
             _load(self.dino, from_hub(f"timm/{dino}", pretrained))
