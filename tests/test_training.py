@@ -191,7 +191,7 @@ def test_augmented_targets_stay_on_their_contours(data, tmp_path):
     views = views_of(read_split(data, "train"), recipe, tmp_path)
     assert torch.equal(views.batch(0).pictures, views.batch(0).pictures)
     for picture, target, labelled in (
-        view for step in range(3) for view in zip(*views.batch(step), strict=True)
+        view for step in range(3) for view in zip(*views.batch(step)[:3], strict=True)
     ):
         slope = torch.hypot(*torch.gradient(picture, dim=(1, 2))).sum(0) * labelled[0]
         if slope.max() > 0.2:
