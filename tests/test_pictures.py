@@ -6,10 +6,13 @@ import numpy as np
 import pillow_heif
 import pytest
 import tifffile
+from hypothesis import example, given
+from hypothesis import strategies as st
 from PIL import Image, ImageCms
 from scenes import photo, png, save
 
 from linework import LineworkError, errors
+from linework.detection.prepare import resized
 from linework.files.pictures import read_picture
 
 RGB = photo(0)
@@ -149,3 +152,11 @@ def test_the_limit_is_ours_and_pillows_is_left_as_it_was(tmp_path, side, cause):
     with pytest.raises(LineworkError, match=cause):
         read_picture(tmp_path / "huge.png")
     assert limit == Image.MAX_IMAGE_PIXELS
+
+
+@given(st.integers(1, 400), st.integers(1, 60), st.integers(1, 40), st.integers(1, 40))
+@example(3000, 5, 2, 5)  # Sums that overflow 16 bits.
+def test_a_picture_is_reduced_as_pillow_would(height, width, rows, columns):
+    picture = np.random.default_rng(0).integers(100, 256, (height, width, 3), np.uint8)
+    expected = Image.fromarray(picture).resize((columns, rows), Image.Resampling.BICUBIC, reducing_gap=1.5)
+    assert np.abs(resized(picture, (rows, columns)).astype(int) - expected).max() <= 3

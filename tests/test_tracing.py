@@ -116,3 +116,10 @@ def test_enlarging_keeps_a_ridges_height_and_halves_its_width():
     assert across.max() == pytest.approx(0.6, abs=0.04)
     assert across @ np.arange(960) / across.sum() == pytest.approx(60.75 * 8 - 0.5, abs=1)
     assert np.count_nonzero(across > 0.3) == pytest.approx(2.355 * 1.5 * 8 / 2, rel=0.2)
+
+
+@given(st.integers(0, 200), st.integers(0, 200))
+def test_enlarging_keeps_a_level_map_level(taller, wider):
+    edges = enlarged(np.full((7, 9), 0.4, np.float32), (7 + taller, 9 + wider))
+    assert (edges.shape, edges.dtype) == ((7 + taller, 9 + wider), np.float32)
+    assert edges == pytest.approx(0.4, abs=1e-5)

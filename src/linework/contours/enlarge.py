@@ -9,6 +9,8 @@ from PIL import Image
 _REACH = 2
 # A Gaussian ridge to this power is half as wide.
 _GREATEST_POWER = 4
+# So many pixels stay in a core's cache from one operation to the next.
+_CACHED = 2**15
 
 
 def enlarged(edges: NDArray[np.float32], shape: tuple[int, int]) -> NDArray[np.float32]:
@@ -17,9 +19,11 @@ def enlarged(edges: NDArray[np.float32], shape: tuple[int, int]) -> NDArray[np.f
         return edges
     between = (min(shape[0], 2 * edges.shape[0]), min(shape[1], 2 * edges.shape[1]))
     # Bicubic finds a peak that lies between pixels, so that it is not taken for a flank.
-    heights = _resized(edges, between, Image.Resampling.BICUBIC) / (_resized(_crests(edges), between) + 1e-9)
+    peaked = np.asarray(Image.fromarray(edges).resize(between[::-1], Image.Resampling.BICUBIC))
+    heights = peaked / (_resized(_crests(edges), between) + 1e-9)
     power = min(shape[0] * shape[1] / edges.size, _GREATEST_POWER)
-    return _resized(_resized(edges, between) * heights.clip(0, 1) ** np.float32(power - 1), shape)
+    narrowing = np.exp((power - 1) * np.log(heights.clip(1e-9, 1)))  # NumPy's power is far slower.
+    return _resized(_resized(edges, between) * narrowing, shape)
 
 
 def _crests(edges: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -38,14 +42,19 @@ def _crests(edges: NDArray[np.float32]) -> NDArray[np.float32]:
     return crests
 
 
-def _resized(
-    edges: NDArray[np.float32], shape: tuple[int, int], method: Image.Resampling = Image.Resampling.BILINEAR
-) -> NDArray[np.float32]:
-    """In bands, since Pillow would hold three copies of the whole."""
-    image, result = Image.fromarray(edges), np.empty(shape, np.float32)
-    rows, stretch = max(1, 2**20 // shape[1]), shape[0] / image.height
-    for top in range(0, shape[0], rows):
-        band = result[top : top + rows]
-        box = (0, top / stretch, image.width, min(image.height, (top + len(band)) / stretch))
-        band[:] = np.asarray(image.resize(band.shape[::-1], method, box))
+def _resized(edges: NDArray[np.float32], shape: tuple[int, int]) -> NDArray[np.float32]:
+    """Bilinear, as Pillow's is, but quicker and without its three copies of the whole."""
+    return _stretched(_stretched(edges.T, shape[1]).T, shape[0])
+
+
+def _stretched(edges: NDArray[np.float32], height: int) -> NDArray[np.float32]:
+    edges = np.ascontiguousarray(edges)
+    slopes = np.diff(edges, axis=0, append=edges[-1:])
+    places = ((np.arange(height) + 0.5) * len(edges) / height - 0.5).clip(0)
+    above, parts = places.astype(np.intp), (places % 1).astype(np.float32)[:, None]
+    result, rows = np.empty((height, edges.shape[1]), np.float32), max(1, _CACHED // edges.shape[1])
+    for top in range(0, height, rows):
+        band = slice(top, top + rows)
+        np.multiply(slopes[above[band]], parts[band], out=result[band])
+        result[band] += edges[above[band]]
     return result

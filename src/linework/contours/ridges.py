@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from PIL import Image
 
 from linework.contours.chains import Chains, chains_of
 from linework.contours.compiled import compiled
@@ -77,7 +76,24 @@ def _narrowed(strength: NDArray[np.float32]) -> NDArray[np.float32]:
     if most <= 1 or (deviation := _deviation(strength)) <= _WIDEST_DEVIATION:
         return strength
     width, height = (round(side / min(deviation / _REDUCED_DEVIATION, most)) for side in strength.shape[::-1])
-    return np.asarray(Image.fromarray(strength).resize((width, height), Image.Resampling.BOX))
+    return _box_means(strength, height, width)
+
+
+@compiled
+def _box_means(strength: NDArray[np.float32], height: int, width: int) -> NDArray[np.float32]:
+    """Pillow would take longer to copy a large map in."""
+    rows = (np.linspace(0, strength.shape[0], height + 1) + 0.5).astype(np.intp)
+    columns = (np.linspace(0, strength.shape[1], width + 1) + 0.5).astype(np.intp)
+    means = np.empty((height, width), np.float32)
+    for y in range(height):
+        sums = np.zeros(strength.shape[1], np.float32)
+        for row in range(rows[y], rows[y + 1]):
+            for x in range(len(sums)):
+                sums[x] += strength[row, x]
+        for x in range(width):
+            area = (rows[y + 1] - rows[y]) * (columns[x + 1] - columns[x])
+            means[y, x] = sums[columns[x] : columns[x + 1]].sum() / area
+    return means
 
 
 def _deviation(strength: NDArray[np.float32]) -> float:

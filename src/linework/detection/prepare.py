@@ -19,6 +19,8 @@ Pixel = TypeVar("Pixel", np.uint8, np.float32)
 # Without this, a long thin strip, once padded, would be far larger than the working size.
 _LONGEST_SIDE_IN_SIZES = 16
 _FAR_GREY = 224
+# Whole boxes are averaged first, until a picture is no less than this many times the size it is to have.
+_REDUCING_GAP = 1.5
 
 
 def check_scales(scales: Sequence[float]) -> None:
@@ -39,7 +41,20 @@ def resized(pixels: NDArray[Pixel], shape: tuple[int, int]) -> NDArray[Pixel]:
         return pixels
     # Pictures must stay sharp. On a map, bicubic overshoot would be clipped, and flatten the ridges.
     method = Image.Resampling.BICUBIC if pixels.ndim == 3 else Image.Resampling.BILINEAR
-    return np.array(Image.fromarray(pixels).resize(shape[::-1], method, reducing_gap=1.5))
+    height, width = pixels.shape[:2]
+    factor = max(1, int(height / shape[0] / _REDUCING_GAP)) if pixels.dtype == np.uint8 else 1
+    image = Image.fromarray(_rows_averaged(pixels, factor) if factor > 1 else pixels)
+    return np.array(image.resize(shape[::-1], method, (0, 0, width, height / factor), _REDUCING_GAP))
+
+
+def _rows_averaged(pixels: NDArray[Any], factor: int) -> NDArray[Any]:
+    """Pillow would do this too, but takes far longer just to copy a large picture in."""
+    whole = len(pixels) - len(pixels) % factor
+    sums = pixels[:whole].reshape(-1, factor, *pixels.shape[1:]).sum(1, np.min_scalar_type(256 * factor))
+    sums += factor // 2
+    sums //= factor
+    rest = [pixels[whole:].mean(0, keepdims=True).round()] if whole < len(pixels) else []
+    return np.concatenate([sums, *rest], dtype=np.uint8, casting="unsafe")
 
 
 def extended(
