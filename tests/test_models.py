@@ -93,10 +93,10 @@ def test_a_large_picture_gives_the_contours_of_the_small_one(detector):
 
 
 @pytest.mark.parametrize("member", ["over3", "all"])
-def test_td_cedn_keeps_the_same_promises_on_small_pictures(member):
-    """A large flat picture gives `all` a haze: see docs/td-cedn.md."""
+def test_td_cedn_keeps_the_same_promises_on_fewer_pictures(member):
     detector = linework.load(TD_CEDN / member)
     test_a_flat_picture_gives_a_blank_map(detector, (33, 47))
+    assert detector(np.full((600, 800, 3), 255, np.uint8)).max() < 0.1
     test_a_rectangles_sides_are_found_within_a_pixel(detector, (97, 131), (40, 90, 200), (220, 160, 60))
     assert [detector(photo(0)[:height, :3]).shape for height in (1, 50)] == [(1, 3), (50, 3)]
     assert (TD_CEDN / member / "weights.onnx").stat().st_size < 45e6
