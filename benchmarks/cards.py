@@ -13,7 +13,8 @@ import linework
 from linework.datasets.layouts import read_split
 from linework.detection.card import CARD_FILE, read_card, write_json
 from linework.detection.catalogue import bundled_models, find_model
-from models import compare, parser_for
+from linework.files.levels import quantised
+from models import compare, race_parser
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = "sample.jpg"
@@ -25,7 +26,7 @@ PUBLISHED = {"SAUGE-L": 0.847, "EDTER": 0.824, "HED and TD-CEDN": 0.788}
 def record(model: str, seconds: float, machine: str, alexnet: str | None) -> None:
     folder, picture = find_model(model), photo(480, 320)
     edges = linework.detect(picture, model=model, weights=alexnet if model == "pixel-svm" else None)
-    beside = np.hstack([picture, np.rint(255 * edges).astype(np.uint8)[..., None].repeat(3, axis=2)])
+    beside = np.hstack([picture, quantised(edges, 255, np.uint8)[..., None].repeat(3, axis=2)])
     Image.fromarray(beside).save(folder / SAMPLE)
     speed = {"{}x{} on ".format(*USUAL) + machine: float(f"{1000 * seconds:.2g}")}
     write_json(folder / CARD_FILE, replace(read_card(folder), milliseconds=speed, sample=SAMPLE))
@@ -46,13 +47,16 @@ def draw(ours: dict[str, float], peers: dict[str, float], times: dict[str, float
     axes.set(xscale="log", xlim=(0.2, 20_000), ylabel=f"ODS on {SCORED_ON}")
     axes.set_xlabel("Milliseconds for {}x{} on ".format(*USUAL) + machine)
     axes.xaxis.set_major_formatter("{x:,g}")
-    for scores, label, style in ((ours, "linework", "oC0"), (peers, "Peers, measured here", "sC1")):
-        axes.plot([1000 * times[name] for name in scores], list(scores.values()), style, label=label)
+    for scores, kind, style in ((ours, "linework", "oC0"), (peers, "Peers, measured here", "sC1")):
+        axes.plot([1000 * times[name] for name in scores], list(scores.values()), style, label=kind)
         for name, ods in scores.items():
             text = f"{Path(name).name} {ods:.3f}"
             side = {"xytext": (-6, 0), "ha": "right"} if scores is peers and ods > 0.7 else {"xytext": (6, 0)}
-            axes.annotate(text, (1000 * times[name], ods), textcoords="offset points", va="center", **side)
-    axes.hlines(list(PUBLISHED.values()), *axes.get_xlim(), "0.6", ":", label="Published, not timed")
+            label = axes.annotate(text, (1000 * times[name], ods), textcoords="offset points", **side)
+            label.set(va="center", bbox={"color": "white", "pad": 0})
+    axes.hlines(
+        list(PUBLISHED.values()), *axes.get_xlim(), "0.6", ":", label="Published, not timed", zorder=1
+    )
     for name, ods in PUBLISHED.items():
         axes.text(0.23, ods + 0.002, f"{name} {ods:.3f}, published", color="0.4", fontsize="small")
     axes.legend(loc="lower right")
@@ -60,7 +64,7 @@ def draw(ours: dict[str, float], peers: dict[str, float], times: dict[str, float
 
 
 if __name__ == "__main__":
-    parser = parser_for(__doc__)
+    parser = race_parser(__doc__)
     parser.add_argument("bsds", type=Path, help="BSDS500")
     parser.add_argument("maps", type=Path, help="PiDiNet's maps of its test split")
     parser.add_argument("machine", help='in words, as "two AVX2 cores"')

@@ -1,10 +1,9 @@
 """Time detection beside controlnet-aux's PiDiNet and OpenCV's Canny. See docs/performance.md."""
 
-import argparse
 from functools import partial
 
 from inputs import photo
-from peers import PIDINET, PIDINET_HELP, canny, load_pidinet, run_pidinet
+from peers import canny, load_pidinet, parser_for, run_pidinet
 from timing import describe_machine, race
 
 import linework
@@ -12,7 +11,7 @@ import linework
 
 def beside_peers(detector: linework.Detector, pidinet) -> None:
     print("| Warm call | linework | PiDiNet | Times faster | Canny | `thin` |\n" + "| --- " * 6 + "|")
-    for width, height in ((128, 128), (512, 320), (640, 448)):
+    for width, height in ((128, 128), (640, 448), (1024, 768)):
         picture = photo(width, height)
         times = race(
             {
@@ -30,8 +29,7 @@ def beside_peers(detector: linework.Detector, pidinet) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pidinet", default=PIDINET, help=PIDINET_HELP)
+    parser = parser_for(__doc__)
     parser.add_argument("--model", default="fast")
     options = parser.parse_args()
     describe_machine("onnxruntime", "torch", "controlnet-aux")

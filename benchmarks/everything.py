@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from inputs import USUAL, copies, film, mosaic, photo, saved
-from peers import PIDINET, PIDINET_HELP
+from peers import parser_for
 from PIL import Image
 from timing import describe_machine, process, timed
 
@@ -24,6 +24,7 @@ from linework.detection.card import read_card, read_parts
 from linework.detection.catalogue import find_model
 from linework.detection.prepare import extended, normalised, resized, working_shape
 from linework.detection.runtime import OnnxNetwork
+from linework.files.levels import quantised
 from linework.networks import build
 from linework.training.recipe_files import read_recipe
 
@@ -71,14 +72,14 @@ def bare_network(model: str, width: int, height: int) -> float:
     for folder, card, _ in read_parts(find_model(model)):
         shape = working_shape(height, width, card.preprocessing.size, *card.preprocessing.scales)
         padded, _ = extended(resized(photo(*USUAL), shape), card.preprocessing)
-        network = OnnxNetwork(folder / card.weights_file, thread_count())
+        network = OnnxNetwork(folder, card, thread_count())
         seconds += warm(partial(network, normalised(padded, card.preprocessing)[None]))
     return seconds
 
 
 def bare_files(picture: Path) -> float:
     """Pillow, decoding the picture and encoding its map at the quickest level."""
-    edges = Image.fromarray(np.rint(255 * linework.detect(picture)).astype(np.uint8))
+    edges = Image.fromarray(quantised(linework.detect(picture), 255, np.uint8))
     return warm(lambda: (Image.open(picture).load(), edges.save(io.BytesIO(), "PNG", compress_level=1)))
 
 
@@ -198,9 +199,7 @@ def show(name: str, whole: tuple | None, call: float | None, floor: float | None
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (start, arrays, files, tiles, models, batches, scores, training)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pidinet", default=PIDINET, help=PIDINET_HELP)
-    parser.add_argument("--alexnet", help="the weights for pixel-svm, in place of the download")
+    parser = parser_for(__doc__)
     parser.add_argument("--parts", nargs="+", default=parts, choices=parts)
     arguments = parser.parse_args()
     describe_machine("onnxruntime", "torch", "controlnet-aux")

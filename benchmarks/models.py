@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 from inputs import USUAL, copies, photo, saved
-from peers import PIDINET, PIDINET_HELP, canny, load_pidinet, run_pidinet
+from peers import canny, load_pidinet, parser_for, run_pidinet
 from timing import describe_machine, pace, race
 
 import linework
@@ -44,17 +44,15 @@ def compare(models: list[str], arguments: argparse.Namespace) -> dict[str, float
     return times
 
 
-def parser_for(description: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--pidinet", default=PIDINET, help=PIDINET_HELP)
-    parser.add_argument("--alexnet", help="the weights for pixel-svm, in place of the download")
+def race_parser(description: str) -> argparse.ArgumentParser:
+    parser = parser_for(description)
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--seconds", type=float, default=1, help="for each model in each of five rounds")
     return parser
 
 
 if __name__ == "__main__":
-    parser = parser_for(__doc__)
+    parser = race_parser(__doc__)
     parser.add_argument("models", nargs="+", help="names or folders")
     arguments = parser.parse_args()
     compare(arguments.models, arguments)

@@ -1,5 +1,6 @@
 """The detectors that linework is timed beside."""
 
+import argparse
 import warnings
 from functools import partial
 from unittest import mock
@@ -7,8 +8,17 @@ from unittest import mock
 import numpy as np
 import torch
 
-PIDINET = "lllyasviel/Annotators"
-PIDINET_HELP = "a folder or hub repository with table5_pidinet.pth"
+
+def parser_for(description: str) -> argparse.ArgumentParser:
+    """With the options that spare a download."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument(
+        "--pidinet",
+        default="lllyasviel/Annotators",
+        help="a folder or hub repository with table5_pidinet.pth",
+    )
+    parser.add_argument("--alexnet", help="the weights for pixel-svm")
+    return parser
 
 
 def load_pidinet(source: str):

@@ -1,6 +1,5 @@
 """What the benchmarks share."""
 
-import os
 import platform
 import re
 import statistics
@@ -13,9 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from linework.cores import thread_count
-
-# Or the bare import, which is timed as a floor, would report usage.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 # Runs a command, and prints the most memory that it held. A small parent keeps that figure honest:
 # on Linux a child's peak starts from its parent's.

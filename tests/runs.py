@@ -11,6 +11,7 @@ from linework.training.views import Views
 
 TINY = [
     "pretrained=false",
+    "quantise=false",
     "architecture.encoder=test_resnet",
     "architecture.widths=[8, 8]",
     "architecture.drop_path=0.1",

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -166,5 +167,5 @@ def test_a_mistake_gets_one_line_and_no_map(command, fused, monkeypatch, argumen
 
 
 def test_from_a_fused_model_starts_at_its_first_member(fused, data, tmp_path):
-    run = trained("finetune", data, tmp_path / "run", "steps=0", start=fused)
-    assert np.array_equal(linework.detect(photo(0), model=run), linework.detect(photo(0)))
+    run = trained("finetune", data, tmp_path / "run", "steps=0", "quantise=false", start=fused)
+    assert onnx.load(run / "weights.onnx") == onnx.load(fused / "rgb/weights.onnx")

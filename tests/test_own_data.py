@@ -182,6 +182,9 @@ def test_a_validation_folder_is_used_and_depth_is_not_taken_for_nyud(tmp_path):
         (480, 640),
         pytest.approx(outlines(regions(0, (480, 640))).sum(), rel=0.02),
     )
+    np.save(tmp_path / "mine/train/depth/0.npy", depth_of(1, (480, 640)))
+    with pytest.raises(linework.LineworkError, match="exactly one depth file"):
+        sources_of(tmp_path / "mine", "input=depth").labelled().samples[0].read("depth")
 
 
 def test_nothing_is_learned_where_the_ignore_value_is_wide(tmp_path):

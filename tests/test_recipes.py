@@ -22,7 +22,7 @@ def test_no_recipe_reads_a_test_split(name):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_model_is_what_its_recipe_describes(name):
-    card, recipe = read_card(MODELS[name]), read_recipe("fast-distilled" if name == "fast" else name)
+    card, recipe = read_card(MODELS[name]), read_recipe("fast-refined" if name == "fast" else name)
     assert (card.summary, card.preprocessing) == (recipe.summary, recipe.preprocessing)
     if isinstance(recipe, Recipe):
         assert card.architecture == recipe.architecture

@@ -7,6 +7,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from runs import TINY, Quiet, log_of, set_flags, trained, views_of
 from scenes import files_in, photo
 from scipy import ndimage
@@ -15,7 +16,9 @@ import linework
 from linework.datasets.layouts import read_split
 from linework.detection.card import Split, read_card
 from linework.detection.catalogue import find_model
-from linework.training import loop, schedule
+from linework.detection.detector import Member
+from linework.detection.runtime import OnnxNetwork
+from linework.training import ending, loop, schedule
 from linework.training.export import export, load_network
 from linework.training.loss import contour_loss, soft_target
 from linework.training.recipe import Loss
@@ -67,15 +70,16 @@ def test_from_and_export_again_give_the_same_maps(command, run, data, tmp_path):
     assert np.array_equal(linework.detect(photo(9), model=tmp_path), linework.detect(photo(9), model=run))
 
 
-def test_the_export_agrees_with_pytorch_at_full_precision(run):
+@pytest.mark.parametrize("traced", [True, False])
+def test_the_export_agrees_with_pytorch_at_full_precision(run, tmp_path, traced):
     card = read_card(run)
     network = load_network(run, card)
     torch.manual_seed(0)
     for weights in network.parameters():  # So that they no longer fit in half precision.
         weights.data *= 1 + 0.01 * torch.randn_like(weights)
     expected = live(network, card).edges(photo(9))
-    folder = shutil.copytree(run, run.with_name("nudged"))
-    export(network, card, folder)
+    folder = shutil.copytree(run, tmp_path / "nudged")
+    export(network, card, folder, origin=b"" if traced else (run / "weights.onnx").read_bytes())
     assert linework.detect(photo(9), model=folder) == pytest.approx(expected, abs=0.005)
 
 
@@ -87,16 +91,22 @@ def test_fast_reads_back_whole_and_agrees_with_pytorch():
     assert needed <= {tensor.name for tensor in graph.initializer}
     assert not {"GlobalAveragePool", "ReduceMean"} & {node.op_type for node in graph.node}
     assert not any(node.metadata_props or node.doc_string for node in graph.node)
-    picture = photo(9, (75, 133))
-    assert live(network, read_card(folder)).edges(picture) == pytest.approx(
-        linework.detect(picture), abs=1e-4
+    picture, in_floats = photo(9, (75, 133)), replace(read_card(folder), quantised=False)
+    expected = live(network, in_floats).edges(picture)
+    assert Member(in_floats, OnnxNetwork(folder, in_floats, 1)).edges(picture) == pytest.approx(
+        expected, abs=1e-4
     )
+    assert 0 < np.abs(linework.detect(picture, device="cpu") - expected).mean() < 0.01
 
 
-def test_fast_is_what_its_recipe_describes():
-    card, recipe = read_card(find_model("fast")), read_recipe("fast")
-    assert (card.architecture, card.preprocessing) == (recipe.architecture, recipe.preprocessing)
-    assert "test" not in (*recipe.data.train, recipe.data.validate)
+@pytest.mark.parametrize("allowed", [1, -1])
+def test_integers_are_kept_only_where_they_cost_little(data, tmp_path, monkeypatch, allowed):
+    monkeypatch.setattr(ending, "_QUANTISATION_COST", allowed)
+    watcher, kept = Quiet(), allowed > 0
+    trained("finetune", data, tmp_path, "steps=0", watcher=watcher)
+    assert read_card(tmp_path).quantised == (tmp_path / "quantised.onnx").exists() == kept
+    assert any("stays in floats" in message for message in watcher.said) != kept
+    assert np.abs(linework.detect(photo(9), model=tmp_path) - linework.detect(photo(9))).mean() < 0.01
 
 
 def test_a_finished_run_is_left_alone(command, run, data):
@@ -117,7 +127,7 @@ def test_a_finished_run_is_left_alone(command, run, data):
         (["--set", "architecture.widht=3"], "Did you mean widths?"),
         (["--set", "steps=many"], "$.steps"),
         (["--set", "steps"], "KEY=VALUE"),
-        (["--set", "augmentation.crop=100"], "multiple of 16"),
+        (["--set", "augmentation.crop=100"], "multiple of 32"),
         (["--set", "architecture.encoder=nonesuch"], "nonesuch"),
         (["--set", "data.validate=holiday"], "holiday"),
         (["--data", "nowhere"], "nowhere"),

@@ -1,5 +1,6 @@
 """Find the contours a person would draw in a picture, score contour maps, and train contour models."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -33,6 +34,9 @@ __all__ = [
     "trace",
     "train",
 ]
+
+# ONNX Runtime reports usage to its maker unless this is set before it is first imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 # Each name is imported on first use, so that nobody waits for a library that their job does not need.
 _MODULES = {

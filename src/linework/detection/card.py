@@ -12,6 +12,7 @@ from linework.files.disk import write_whole
 FORMAT = 1
 CARD_FILE = "card.json"
 WEIGHTS_FILE = "weights.onnx"
+QUANTISED_FILE = "quantised.onnx"
 OWN_WEIGHTS_FILE = "weights.safetensors"
 MAX_SCALE = 4
 
@@ -76,6 +77,8 @@ class Card(Description, frozen=True, kw_only=True):
     trained_on: tuple[Split, ...]
     borrowed_sha256: str | None = None
     """Of the pretrained weights that `architecture` names and the model does not hold."""
+    quantised: bool = False
+    """Whether the model has a second graph, in integers, for CPUs."""
 
     @property
     def weights_file(self) -> str:

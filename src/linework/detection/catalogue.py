@@ -74,9 +74,10 @@ def _find_models(models: Models) -> list[Path]:
 def fingerprint(models: Models) -> list[tuple[object, ...]]:
     """All about the models that decides their maps, wherever they lie."""
     parts = [part for folder in _find_models(models) for part in read_parts(folder)]
+    hashes = (hash_of([part.folder / part.card.weights_file]) for part in parts)
     return [
-        (hash_of([folder / card.weights_file]), card.preprocessing, card.input, card.threshold, share)
-        for folder, card, share in parts
+        (weights, card.quantised, card.preprocessing, card.input, card.threshold, share)
+        for weights, (_, card, share) in zip(hashes, parts, strict=True)
     ]
 
 
@@ -116,7 +117,7 @@ def _network(part: Part, weights: Path | None, device: Device, threads: int | No
     if not part.card.borrowed_sha256:
         from linework.detection.runtime import OnnxNetwork
 
-        return OnnxNetwork(part.folder / part.card.weights_file, cores, device)
+        return OnnxNetwork(part.folder, part.card, cores, device)
     need_extra("torch", f"the model {part.folder.name}")
     from linework.detection.torch_runtime import load_borrowing
 

@@ -1,41 +1,39 @@
 """An exported network, run by ONNX Runtime."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnxruntime
 from numpy.typing import NDArray
 
 from linework.cores import Device
+from linework.detection.card import QUANTISED_FILE, WEIGHTS_FILE, Card
 from linework.errors import LineworkError, explained
 
-# ONNX Runtime reports usage to its maker unless this is set before it is first imported.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+onnxruntime.disable_telemetry_events()  # For a program that imported it before linework.
 
-import onnxruntime
-
-onnxruntime.disable_telemetry_events()  # For a program that had imported it already.
-
-_CUDA = "CUDAExecutionProvider"
+_CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 
 
 def _providers(device: Device) -> list[Any]:
     if device == "cpu" or _CUDA not in onnxruntime.get_available_providers():
-        return ["CPUExecutionProvider"]
+        return [_CPU]
     onnxruntime.preload_dlls()  # Finds CUDA's libraries where pip put them.
     # By default it would try out every convolution anew for each size of picture.
-    return [(_CUDA, {"cudnn_conv_algo_search": "HEURISTIC"}), "CPUExecutionProvider"]
+    return [(_CUDA, {"cudnn_conv_algo_search": "HEURISTIC"}), _CPU]
 
 
 class OnnxNetwork:
-    def __init__(self, weights: Path, threads: int, device: Device = "auto") -> None:
+    def __init__(self, folder: Path, card: Card, threads: int, device: Device = "auto") -> None:
+        providers = _providers(device)
+        weights = folder / (QUANTISED_FILE if card.quantised and providers == [_CPU] else WEIGHTS_FILE)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 4
         # ONNX Runtime's errors share no narrower base class.
         with explained(f"cannot load {weights}", Exception):
-            self._session = onnxruntime.InferenceSession(weights.read_bytes(), options, _providers(device))
+            self._session = onnxruntime.InferenceSession(weights.read_bytes(), options, providers)
         # Without a working GPU, the runtime falls back to the CPU in silence.
         if device == "cuda" and _CUDA not in self._session.get_providers():
             raise LineworkError(

@@ -23,16 +23,13 @@ class Encoders(nn.Module):
     def __init__(self, sam: str, dino: str, zooms: Sequence[float], pretrained: bool | Path) -> None:
         super().__init__()
         self.sam_zoom, self.dino_zoom = zooms
-        self.sam: Any = timm.create_model(f"sam2_hiera_{sam.replace('-', '_')}", num_classes=0)
+        self.sam = _untrained(f"sam2_hiera_{sam.replace('-', '_')}")
         self.sam.head = nn.Identity()
-        self.dino: Any = timm.create_model(dino, dynamic_img_size=True, num_classes=0)
-        # An assignment narrows both to a bare Module, which has none of timm's attributes.
-        hiera: Any = self.sam
-        vit: Any = self.dino
-        depth = len(vit.blocks)
+        self.dino = _untrained(dino, dynamic_img_size=True)
+        depth = len(self.dino.blocks)
         self.layers = sorted({(part * depth - 1) // _DINO_LAYERS for part in range(1, _DINO_LAYERS + 1)})
-        self.channels = [stage["num_chs"] for stage in hiera.feature_info]
-        self.channels.append(len(self.layers) * vit.embed_dim)
+        self.channels = [stage["num_chs"] for stage in self.sam.feature_info]
+        self.channels.append(len(self.layers) * self.dino.embed_dim)
         if pretrained:
             _load(self.sam, _renamed(from_hub(f"facebook/sam2.1-hiera-{sam}", pretrained)))
             _load(self.dino, from_hub(f"timm/{dino}", pretrained))
@@ -109,6 +106,10 @@ class Foundation(nn.Module):
         features = encoded or self.encoder(pictures)
         logits = torch.cat([decoder(pictures, features) for decoder in self.decoders], dim=1)
         return logits if self.training else logits.mean(dim=1, keepdim=True)
+
+
+def _untrained(name: str, **options: Any) -> Any:
+    return timm.create_model(name, num_classes=0, **options)
 
 
 def _layer(inputs: int, outputs: int, kernel: int) -> tuple[nn.Module, nn.Module]:

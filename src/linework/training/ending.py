@@ -5,11 +5,11 @@ import time
 from pathlib import Path
 
 from msgspec.structs import replace
-from torch import nn
+from torch import Tensor, nn
 
 from linework.cores import thread_count
 from linework.datasets.sample import Sample
-from linework.detection.card import CARD_FILE, Card, Figures, Part, write_json
+from linework.detection.card import CARD_FILE, QUANTISED_FILE, Card, Figures, Part, write_json
 from linework.detection.detector import Member
 from linework.detection.runtime import OnnxNetwork
 from linework.detection.torch_runtime import borrowed_sha256, load_borrowing, placed, torch_device
@@ -17,12 +17,15 @@ from linework.scoring.curves import Score
 from linework.scoring.scorer import Scorer
 from linework.training.export import export, load_network
 from linework.training.material import Material
+from linework.training.quantise import quantise
 from linework.training.run import Run
 from linework.training.validation import live, validate
 
 # What `--minutes` keeps back for the export, and the most of it that one validation gets.
 _EXPORT_SECONDS = 20
 _VALIDATION_SHARE = 0.06
+# The most ODS that integers may cost.
+_QUANTISATION_COST = 0.002
 
 
 class Ending:
@@ -49,17 +52,37 @@ class Ending:
         )
 
     def finish(
-        self, run: Run, log: list[dict[str, float]], *, storage: str = "float16", weights: Path | None = None
+        self,
+        run: Run,
+        log: list[dict[str, float]],
+        *,
+        storage: str = "float16",
+        weights: Path | None = None,
+        origin: bytes = b"",
+        calibration: Tensor | None = None,
     ) -> Card:
-        """The last entry of `log` gets the ODS."""
+        """The last entry of `log` gets the ODS. With `calibration` pictures, integers are tried too."""
         card = replace(self._card, borrowed_sha256=borrowed_sha256(self._network))
-        export(self._network, card, run.folder, storage)
+        export(self._network, card, run.folder, storage, origin)
         score = validate(_as_stored(run.folder, card, weights), self.checks)
+        if calibration is not None and not card.borrowed_sha256:
+            card, score = self._quantised_if_harmless(run.folder, card, score, calibration)
         run.write_log([*log[:-1], log[-1] | {"ods": score.ods}])
         scores = {self.checked_on: _figures(score)} | self._scores
         card = replace(card, threshold=round(score.threshold, 2), scores=scores)
         write_json(run.folder / CARD_FILE, card)  # Last: a folder with a card holds a whole model.
         return card
+
+    def _quantised_if_harmless(
+        self, folder: Path, card: Card, score: Score, calibration: Tensor
+    ) -> tuple[Card, Score]:
+        quantise(folder, calibration)
+        quantised = replace(card, quantised=True)
+        its_score = validate(_on_cpu(folder, quantised), self.checks)
+        if score.ods - its_score.ods < _QUANTISATION_COST:
+            return quantised, its_score
+        (folder / QUANTISED_FILE).unlink()
+        return card, score
 
 
 def _figures(score: Score) -> Figures:
@@ -79,4 +102,8 @@ def _as_stored(folder: Path, card: Card, weights: Path | None) -> Member:
         return Member(card, load_borrowing(folder, card, weights, None, "auto"))
     if (device := torch_device()).type == "cuda":  # The ONNX Runtime that we install would leave it idle.
         return live(placed(load_network(folder, card), device), card)
-    return Member(card, OnnxNetwork(folder / card.weights_file, thread_count()))
+    return _on_cpu(folder, card)
+
+
+def _on_cpu(folder: Path, card: Card) -> Member:
+    return Member(card, OnnxNetwork(folder, card, thread_count(), "cpu"))

@@ -27,9 +27,30 @@ OPSET = 18
 _STEP = ".step"
 
 
-def export(network: nn.Module, card: Card, folder: Path, storage: str = "float16") -> None:
-    content = _own_tensors(network) if card.borrowed_sha256 else _to_onnx(network, card, storage)
+def export(
+    network: nn.Module, card: Card, folder: Path, storage: str = "float16", origin: bytes = b""
+) -> None:
+    """`origin` is the file that the network started from. Tracing is slow, so its graph serves again."""
+    if card.borrowed_sha256:
+        content = _own_tensors(network)
+    elif origin and storage == "float16" and not _has_steps(model := onnx.load_model_from_string(origin)):
+        content = _refilled(model, network)
+    else:
+        content = _to_onnx(network, card, storage)
     write_whole(folder / card.weights_file, content)
+
+
+def _has_steps(model: onnx.ModelProto) -> bool:
+    return any(tensor.name.endswith(_STEP) for tensor in model.graph.initializer)
+
+
+def _refilled(model: onnx.ModelProto, network: nn.Module) -> bytes:
+    state = network.state_dict()
+    for tensor in model.graph.initializer:
+        if tensor.name in state:
+            values = state[tensor.name].cpu().numpy().astype(onnx.numpy_helper.to_array(tensor).dtype)
+            tensor.CopyFrom(onnx.numpy_helper.from_array(values, tensor.name))
+    return bytes(model.SerializeToString())
 
 
 def _own_tensors(network: nn.Module) -> bytes:

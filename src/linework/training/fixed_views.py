@@ -3,9 +3,12 @@
 A foundation encoder is ten times the work of its decoder's whole step.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import safetensors.torch
 import torch
+from numpy.random import Generator
 from torch import Tensor, nn
 
 from linework.errors import UsageError
@@ -29,21 +32,16 @@ class FixedViews(Views):
         super().__init__(examples, recipe)
         self._encoder = encoder
 
-    def batch(self, step: int, rank: int = 0, ranks: int = 1) -> Batch:
-        recipe = self._recipe
-        random = np.random.default_rng([recipe.seed, step])
-        chosen = [
-            (self._choose(random), int(random.integers(recipe.augmentation.views)))
-            for _ in range(recipe.batch)
-        ]
-        parts = zip(*(self._view(*one) for one in chosen[rank::ranks]), strict=True)
+    def _of(self, samples: Sequence[int], random: Generator) -> Batch:
+        numbers = random.integers(self._recipe.augmentation.views, size=len(samples)).tolist()
+        parts = zip(*map(self._view, samples, numbers), strict=True)
         pictures, targets, labelled, *encoded = (
             torch.cat(part).to(torch.float32, memory_format=torch.channels_last) for part in parts
         )
         return Batch(pictures, targets, labelled, encoded)
 
     def _view(self, sample: int, number: int) -> list[Tensor]:
-        pictures, targets, labelled, _ = self._of(
+        pictures, targets, labelled, _ = super()._of(
             [sample], np.random.default_rng([self._recipe.seed, sample, number])
         )
         if not (file := self._examples.folder / f"encoded-{sample}-{number}.safetensors").exists():

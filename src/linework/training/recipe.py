@@ -85,6 +85,7 @@ class Recipe(Table, frozen=True):
     input: Input = "rgb"
     start: str = ""
     storage: Literal["float16", "int8"] = "float16"
+    quantise: bool = False
     keep_best: bool = False
     side_outputs: Annotated[int, Meta(ge=0)] = 0
 

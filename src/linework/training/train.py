@@ -36,7 +36,7 @@ from linework.training.views import Views
 from linework.training.watcher import Watcher
 
 _TEACHER_SHARE = 0.5
-_CALIBRATION_VIEWS = 16
+_STATISTICS_VIEWS, _QUANTISATION_VIEWS = 16, 64
 
 
 def train(
@@ -116,6 +116,7 @@ def _train_network(
 ) -> Card:
     fresh, seconds, device = not run.checkpoint(), _left(until), torch_device()
     network, card = _starting_point(recipe, origin, watcher, fresh=fresh)
+    stored = (origin.folder / origin.card.weights_file).read_bytes() if origin else b""
     recipe = replace(recipe, preprocessing=card.preprocessing)
     network = placed(network, device)
     with run.claimed():
@@ -134,12 +135,10 @@ def _train_network(
         examples = Examples(material.samples, recipe, device, run.examples)
         views = views_for(network, examples, recipe)
         if isinstance(network, TdCedn) and recipe.pretrained and fresh and not origin:
-            network.encoder.calibrate(
-                Views(examples, replace(recipe, batch=_CALIBRATION_VIEWS)).batch(0).pictures
-            )
+            network.encoder.calibrate(_some_views(examples, recipe, _STATISTICS_VIEWS))
 
         monitor = Monitor(network, card, ending.checks, run, watcher, keep_best=recipe.keep_best)
-        kept_back = ending.duration + (ending.validation if recipe.keep_best else 0)
+        kept_back = ending.duration + ending.validation * (recipe.keep_best + recipe.quantise)
         schedule = Schedule(recipe.steps, max(_left(until) - kept_back, seconds / 4))
         team.tell(_Lesson(recipe, card.architecture, material.samples, run))
         learner = Learner(network, views, recipe, team)
@@ -153,7 +152,16 @@ def _train_network(
             save_side_outputs(
                 network, card, ending.checks[: recipe.side_outputs], run.folder / "side-outputs"
             )
-        card = ending.finish(run, [*schedule.log, last], storage=recipe.storage)
+        calibration = _some_views(examples, recipe, _QUANTISATION_VIEWS) if recipe.quantise else None
+        card = ending.finish(
+            run,
+            [*schedule.log, last],
+            storage=recipe.storage,
+            origin=stored,
+            calibration=calibration,
+        )
+        if recipe.quantise and not card.quantised:
+            watcher.say("The model stays in floats: in integers it would be faster, but less accurate.")
         if not recipe.keep_best:
             monitor.show_curves([*schedule.log, last | {"ods": card.scores[ending.checked_on].ods}])
         run.drop_checkpoints()
@@ -176,6 +184,10 @@ def _train_svm(recipe: SvmRecipe, sources: Sources, run: Run, until: float, watc
         )
         watcher.advance(1, "validating")
         return ending.finish(run, log, weights=Path(recipe.weights) if recipe.weights else None)
+
+
+def _some_views(examples: Examples, recipe: Recipe, count: int) -> torch.Tensor:
+    return Views(examples, replace(recipe, batch=count)).batch(0).pictures
 
 
 def _left(until: float) -> float:
