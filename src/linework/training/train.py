@@ -154,11 +154,7 @@ def _train_network(
             )
         calibration = _some_views(examples, recipe, _QUANTISATION_VIEWS) if recipe.quantise else None
         card = ending.finish(
-            run,
-            [*schedule.log, last],
-            storage=recipe.storage,
-            origin=stored,
-            calibration=calibration,
+            run, [*schedule.log, last], storage=recipe.storage, origin=stored, calibration=calibration
         )
         if recipe.quantise and not card.quantised:
             watcher.say("The model stays in floats: in integers it would be faster, but less accurate.")
