@@ -198,6 +198,17 @@ def test_nothing_is_learned_where_the_ignore_value_is_wide(tmp_path):
     assert (batch.targets * batch.labelled).amax(dim=(1, 2, 3)).min() > 0.9
 
 
+@pytest.mark.parametrize("advice", ["--ignore 255", "--labels regions"])
+def test_train_takes_the_option_that_its_message_advises(command, tmp_path, advice):
+    for seed in range(3):
+        save(tmp_path / f"mine/images/{seed}.jpg", photo(seed))
+        band = ndimage.binary_dilation(outlines(regions(seed)), iterations=2)
+        save(tmp_path / f"mine/masks/{seed}.png", np.where(band, 255, regions(seed)).astype(np.uint8))
+    train = ["train", "finetune", "--data", tmp_path / "mine", "-o", tmp_path / "run"]
+    assert advice in command(*train).err
+    assert command(*train, *advice.split(), "--set=steps=0", "--set=quantise=false").status == 0
+
+
 def test_every_bad_file_is_named_before_any_training(command, tmp_path):
     root = tmp_path / "data"
     for seed in range(12):

@@ -2,7 +2,8 @@ from typing import Any
 
 import click
 
-from linework.cli.display import Display, complain, say, threads_option
+from linework.cli.display import Display, complain, say
+from linework.cli.options import threads_option
 from linework.errors import UsageError, counted
 
 

@@ -5,12 +5,8 @@ import sys
 import time
 from typing import TYPE_CHECKING, Self
 
-import click
-
 if TYPE_CHECKING:
     from rich.progress import Progress
-
-threads_option = click.option("--threads", type=int, metavar="N", help="Cores to use.  [default: all]")
 
 _SECONDS_BETWEEN_LOG_LINES = 30
 

@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from linework.cli.display import Display, say, threads_option
+from linework.cli.display import Display, say
+from linework.cli.options import ignore_option, labels_option, threads_option
 from linework.errors import counted
 
 
@@ -25,14 +26,9 @@ from linework.errors import counted
     default="auto",
     help="The colour of the maps' lines.",
 )
-@click.option(
-    "--labels",
-    type=click.Choice(["auto", "edges", "as-drawn", "regions"]),
-    default="auto",
-    help="What TRUTH holds. as-drawn takes all that is not zero.",
-)
+@labels_option(default="auto")
 @click.option("--split", metavar="NAME", help="TRUTH is the root of a dataset: score this split.")
-@click.option("--ignore", type=int, metavar="VALUE", help="The void value of region labels.")
+@ignore_option
 @click.option(
     "--tolerance",
     type=float,

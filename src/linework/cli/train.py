@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from linework.cli.display import Display, say
+from linework.cli.options import ignore_option, labels_option
 
 
 @click.command()
@@ -14,6 +15,8 @@ from linework.cli.display import Display, say
 )
 @click.option("--from", "from_", metavar="M", help="Start from this model's weights.")
 @click.option("--minutes", type=float, metavar="N", help="Fit the whole run into about this time.")
+@labels_option()
+@ignore_option
 @click.option("--set", metavar="KEY=VALUE", multiple=True, help="Change a value of the recipe.")
 def train(out: str, **options: Any) -> None:
     """Train a model. The finished RUN works as --model.

@@ -19,6 +19,8 @@ def train(
     *,
     from_: str | os.PathLike[str] | None = None,
     minutes: float | None = None,
+    labels: str | None = None,
+    ignore: int | None = None,
     set: Mapping[str, Any] | Sequence[str] = (),
     watcher: Watcher | None = None,
 ) -> Description:
@@ -28,7 +30,10 @@ def train(
     """
     if minutes is not None and not 0 < minutes < math.inf:
         raise UsageError(f"--minutes must be more than 0, not {minutes:g}")
-    chosen = read_recipe(os.fspath(recipe), set)
+    meaning = {"data.labels": labels, "data.ignore": ignore}
+    chosen = read_recipe(
+        os.fspath(recipe), set, {key: one for key, one in meaning.items() if one is not None}
+    )
     need_extra("torch", "training")
     from linework.training import train as training
 

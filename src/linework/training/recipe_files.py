@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -21,13 +22,14 @@ def built_in_recipes() -> dict[str, Path]:
     return {path.stem: path for path in sorted(BUILT_IN.glob("*.toml"))}
 
 
-def read_recipe(name: str, settings: Mapping[str, Any] | Sequence[str] = ()) -> Recipe | SvmRecipe:
+def read_recipe(name: str, *settings: Mapping[str, Any] | Sequence[str]) -> Recipe | SvmRecipe:
     """A built-in recipe or a TOML file, changed by settings such as "optimiser.rate=1e-3".
 
     Values come from the recipe's `base`, then itself, then its chosen `schedule`, then the settings.
     """
     changes: Toml = {}
-    for key, value in settings.items() if isinstance(settings, Mapping) else map(_parsed, settings):
+    groups = (group.items() if isinstance(group, Mapping) else map(_parsed, group) for group in settings)
+    for key, value in chain.from_iterable(groups):
         changes = _merged(
             changes, _nested(key, os.fspath(value) if isinstance(value, os.PathLike) else value)
         )
