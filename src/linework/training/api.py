@@ -31,9 +31,8 @@ def train(
     if minutes is not None and not 0 < minutes < math.inf:
         raise UsageError(f"--minutes must be more than 0, not {minutes:g}")
     meaning = {"data.labels": labels, "data.ignore": ignore}
-    chosen = read_recipe(
-        os.fspath(recipe), set, {key: one for key, one in meaning.items() if one is not None}
-    )
+    given = {key: value for key, value in meaning.items() if value is not None}
+    chosen = read_recipe(os.fspath(recipe), set, given)
     need_extra("torch", "training")
     from linework.training import train as training
 

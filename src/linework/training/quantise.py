@@ -36,6 +36,7 @@ def quantise(folder: Path, pictures: Iterable[Tensor]) -> None:
             folded,
             quantised,
             _Calibration(pictures),
+            op_types_to_quantize=["Conv", "Add", "Resize", "Relu", "Clip"],
             activation_type=quantization.QuantType.QUInt8,
             per_channel=True,
             reduce_range=True,  # Without VNNI, an x86 processor's sums overflow on full 8-bit kernels.
