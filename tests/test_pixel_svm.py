@@ -14,6 +14,7 @@ from sklearn.svm import LinearSVC
 from torch.nn import functional
 
 import linework
+from linework.detection import torch_runtime
 from linework.detection.card import read_card
 from linework.detection.prepare import normalised
 from linework.networks.alexnet import AlexNet
@@ -216,6 +217,13 @@ def test_a_run_chooses_c_and_stores_the_svm_alone(command, run, weights, tmp_pat
     save_file({name: -tensor for name, tensor in load_file(weights).items()}, tmp_path / "other.safetensors")
     assert "does not hold the pretrained weights" in command(*detect, tmp_path / "other.safetensors").err
     assert "cannot read weights" in command(*detect, tmp_path / "a.png").err
+
+
+def test_a_processor_with_bfloat16_gives_the_same_map(run, weights, monkeypatch):
+    monkeypatch.setattr(torch_runtime, "has_bfloat16", lambda device: False)
+    expected = linework.load(run, weights=weights)(photo(0))
+    monkeypatch.setattr(torch_runtime, "has_bfloat16", lambda device: True)
+    assert np.array_equal(linework.load(run, weights=weights)(photo(0)), expected)
 
 
 def test_caffes_weights_are_recognised_in_training(command, data, caffe_weights, tmp_path):

@@ -78,7 +78,8 @@ def load_borrowing(
     if threads:
         torch.set_num_threads(threads)
     network = assemble(folder, card, weights).eval().requires_grad_(False)
-    bfloat16 = has_bfloat16(place)
+    # An SVM is fitted to float32 features, and its margin magnifies their rounding.
+    bfloat16 = has_bfloat16(place) and card.architecture["name"] != "pixel-svm"
     for layer in network.modules():
         if bfloat16 and isinstance(layer, nn.Linear):  # Once, and not in every call.
             layer.bfloat16()
