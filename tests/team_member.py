@@ -1,5 +1,6 @@
-"""`linework train` as one of torchrun's processes, leaving its last weights and its process ID in FOLDER."""
+"""`linework train` as one of torchrun's processes, leaving in FOLDER what the tests ask about."""
 
+import atexit
 import os
 import sys
 from pathlib import Path
@@ -11,6 +12,8 @@ from linework.training import learner, loop
 
 folder, rank = Path(sys.argv.pop(1)), os.environ["RANK"]
 (folder / f"{rank}.pid").write_text(str(os.getpid()))
+# Registered first, so it runs last.
+atexit.register(lambda: (folder / f"{rank}.connected").write_text(str(torch.distributed.is_initialized())))
 steps = learner.Learner.steps
 
 

@@ -65,6 +65,10 @@ def test_both_processes_end_with_the_same_weights(team):
     torch.testing.assert_close(first, second, rtol=0, atol=0)
 
 
+def test_both_processes_disconnect_before_python_shuts_down(team):
+    assert [(team.folder / f"{rank}.connected").read_text() for rank in "01"] == ["False", "False"]
+
+
 def test_two_processes_learn_as_one_does(team, data, tmp_path):
     alone, together = log_of(trained("fast", data, tmp_path, *SETTINGS)), log_of(team.run)
     assert together[-1]["loss"] < together[0]["loss"]

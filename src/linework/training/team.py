@@ -4,6 +4,7 @@ The leader does all that a lone process would, and alone writes the run. The oth
 the steps, and are told all that they need, so that no two can decide a thing differently.
 """
 
+import atexit
 from datetime import timedelta
 from typing import Any, TypeVar
 
@@ -25,6 +26,9 @@ class Team:
         self.rank: int = self._state.process_index
         self.size: int = self._state.num_processes
         self.leads = self.rank == 0
+        if self.size > 1:
+            # A thread of Gloo's that frees its last message while Python shuts down aborts the process.
+            atexit.register(self._state.destroy_process_group)
 
     def tell(self, message: Message) -> Message:
         """What the leader passed, on every process."""
