@@ -49,7 +49,7 @@ def test_a_run_learns_and_becomes_a_model(run, data):
     assert not (run / "checkpoints").exists()
 
 
-def test_a_stopped_run_resumes_to_the_same_weights(run, data, tmp_path, monkeypatch):
+def test_a_stopped_run_resumes_to_the_same_weights_and_log(run, data, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     recipe, watcher = read_recipe("fast", TINY), Quiet()
     with pytest.raises(KeyboardInterrupt):
@@ -59,6 +59,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(run, data, tmp_path, monkeypa
     monkeypatch.undo()
     train(recipe, data, tmp_path, watcher, start=None, minutes=None)
     assert any("at step 60" in message for message in watcher.said)
+    assert log_of(tmp_path) == log_of(run)
     assert np.array_equal(linework.detect(photo(9), model=tmp_path), linework.detect(photo(9), model=run))
 
 
@@ -174,6 +175,14 @@ def test_minutes_fit_the_whole_schedule_in(monkeypatch):
             state, now[0] = plan.state_dict(), now[0] + 3600
             plan.load_state_dict(state)
     assert rates == pytest.approx(np.interp(range(100), [0, 10, 100], [0, 1, 0]), abs=1e-4)
+
+
+def test_the_logged_loss_is_the_mean_of_the_last_hundred_steps():
+    plan = schedule.Schedule(steps=200, seconds=math.inf)
+    assert plan.entry() == {"step": 0}
+    for loss in range(1, 151):
+        plan.advance(loss)
+    assert plan.entry() == {"step": 150, "loss": (51 + 150) / 2}
 
 
 def test_the_target_and_the_loss_on_paper():

@@ -2,9 +2,7 @@
 
 import json
 import math
-import statistics
 import time
-from collections import deque
 from pathlib import Path
 
 from linework.errors import explained
@@ -28,11 +26,8 @@ def fit(
     monitor: Monitor,
     watcher: Watcher,
     team: Team,
-) -> float | None:
-    """Lead the training, from the run's checkpoint if it has one, to the schedule's end.
-
-    Gives the loss of the last steps.
-    """
+) -> None:
+    """Lead the training, from the run's checkpoint if it has one, to the schedule's end."""
 
     def save(folder: str) -> None:
         learner.save(folder)
@@ -50,19 +45,16 @@ def fit(
             schedule.load_state_dict(json.loads((checkpoint / _SCHEDULE_FILE).read_bytes()))
         watcher.say(f"Resuming {run.folder} at step {schedule.step}.")
 
-    losses: deque[float] = deque(maxlen=100)
     saved = -math.inf
     for loss in learner.steps(team.tell(schedule.step), next_pace, run):
-        schedule.step += 1
-        losses.append(loss)
-        watcher.advance(schedule.done(), f"step {schedule.step}, loss {statistics.fmean(losses):.4f}")
+        schedule.advance(loss)
+        watcher.advance(schedule.done(), f"step {schedule.step}, loss {schedule.loss:.4f}")
         if schedule.step % recipe.validate_every == 0 and schedule.done() < 1 and monitor.is_due(schedule):
-            monitor.validate(schedule, statistics.fmean(losses))
+            monitor.validate(schedule)
         if time.monotonic() - saved > CHECKPOINT_SECONDS:
             run.save_checkpoint(schedule.step, save)
             saved = time.monotonic()
     run.save_checkpoint(schedule.step, save)
-    return statistics.fmean(losses) if losses else None
 
 
 def follow(learner: Learner, run: Run, team: Team) -> None:

@@ -53,16 +53,14 @@ class Monitor:
     def is_due(self, schedule: Schedule) -> bool:
         return schedule.seconds == math.inf or time.monotonic() > self._rested
 
-    def validate(self, schedule: Schedule, loss: float | None) -> None:
+    def validate(self, schedule: Schedule) -> None:
         """Leaves the network switched to evaluation."""
         began, member = time.monotonic(), live(self._network, self._card)
         score = validate(member, self._checks)
         if self._keep_best and score.ods > max((entry["ods"] for entry in schedule.log), default=-1):
             tensors = {name: tensor.contiguous() for name, tensor in self._network.state_dict().items()}
             write_whole(self._run.best(schedule.step), safetensors.torch.save(tensors))
-        schedule.log.append(
-            {"step": schedule.step, "ods": score.ods} | ({} if loss is None else {"loss": loss})
-        )
+        schedule.log.append(schedule.entry() | {"ods": score.ods})
         self._run.write_log(schedule.log)
         self._show(schedule.log, member, score)
         self._rested = began + (time.monotonic() - began) / _VALIDATION_SHARE

@@ -142,10 +142,10 @@ def _train_network(
         schedule = Schedule(recipe.steps, max(_left(until) - kept_back, seconds / 4))
         team.tell(_Lesson(recipe, card.architecture, material.samples, run))
         learner = Learner(network, views, recipe, team)
-        loss = fit(learner, recipe, schedule, run, monitor, watcher, team)
-        last: dict[str, float] = {"step": schedule.step} | ({} if loss is None else {"loss": loss})
+        fit(learner, recipe, schedule, run, monitor, watcher, team)
+        last = schedule.entry()
         if recipe.keep_best:
-            monitor.validate(schedule, loss)
+            monitor.validate(schedule)
             last = {"kept": monitor.restore_best(schedule)}
         watcher.advance(1, "exporting")
         if isinstance(network, TdCedn):
