@@ -16,7 +16,8 @@ from linework.datasets.layouts import read_split
 from linework.training.recipe_files import read_recipe
 
 # An odd batch gives unequal shares, and a limit in time gives each process a clock of its own.
-SETTINGS = [*TINY, "batch=5"]
+# The runs must converge to be compared: before that, a processor's rounding moves their scores by 0.05.
+SETTINGS = [*TINY, "batch=5", "steps=360", "validate_every=120", "optimiser.settle=0.3"]
 
 
 def torchrun(folder, *arguments):
@@ -57,7 +58,7 @@ def team(data, tmp_path_factory):
 
 def test_a_killed_run_resumes_and_one_process_speaks(team):
     assert (team.err.count("Resuming"), team.err.count("Use it with"), team.out.count("ODS")) == (1, 1, 1)
-    assert [entry["step"] for entry in log_of(team.run)] in ([40, 80, 120], [40, 120])
+    assert [entry["step"] for entry in log_of(team.run)] in ([120, 240, 360], [120, 360])
 
 
 def test_both_processes_end_with_the_same_weights(team):
