@@ -17,7 +17,15 @@ from linework.training.recipe_files import read_recipe
 
 # An odd batch gives unequal shares, and a limit in time gives each process a clock of its own.
 # The runs must converge to be compared: before that, a processor's rounding moves their scores by 0.05.
-SETTINGS = [*TINY, "batch=5", "steps=360", "validate_every=120", "optimiser.settle=0.3"]
+# Each process draws its own generated shapes, and a few of those move the mean loss by a fifth.
+SETTINGS = [
+    *TINY,
+    "batch=5",
+    "steps=360",
+    "validate_every=120",
+    "optimiser.settle=0.3",
+    "augmentation.drawn=0",
+]
 
 
 def torchrun(folder, *arguments):
