@@ -101,6 +101,8 @@ def start(scratch: Path, options: argparse.Namespace) -> Iterator[Row]:
 
 def arrays(scratch: Path, options: argparse.Namespace) -> Iterator[Row]:
     detector = linework.load()
+    for compiled in (linework.thin, linework.trace):
+        compiled(detector(photo(*USUAL)))  # Compiling can outlast a row's two seconds, and be its only run.
     for name, size in SIZES.items():
         edges = detector(picture := photo(*size))
         yield Row(f"`detector(array)`, {name}", None, partial(detector, picture), bare_network("fast", *size))
